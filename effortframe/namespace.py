@@ -1,0 +1,1 @@
+"""The `df.effort` namespace."""
