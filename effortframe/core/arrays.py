@@ -1,0 +1,98 @@
+"""Array types, and the few operations that most kernels share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+# Values this close, relatively, count as tied, so that rounding after a change of unit decides nothing.
+TIE = 1e-11
+
+
+def blocks(rows: int, width: int, cells: int = 1 << 20) -> Iterator[slice]:
+    """Slices of rows such that a (rows x width) temporary stays small."""
+    step = max(1, cells // max(width, 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def first_minimum(values: Floats) -> int:
+    """The position of the least value; the first one among ties."""
+    least = values.min()
+    return int(np.argmax(values <= least + TIE * abs(least)))
+
+
+def members(labels: Ints) -> list[Ints]:
+    """The rows that carry each distinct label, in order of label.
+
+    >>> [rows.tolist() for rows in members(np.array([5, 2, 5]))]
+    [[1], [0, 2]]
+    """
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(labels) else []
+
+
+def combine(codes: Ints) -> Ints:
+    """One label per row, the same for rows that agree in every column. Codes start at -1."""
+    labels, count = np.zeros(len(codes), np.intp), 1
+    for column in codes.T:
+        levels = int(column.max(initial=0)) + 2
+        if count * levels > 1 << 52:  # labels must stay exact as floats
+            labels, count = np.unique(labels, return_inverse=True)[1], len(codes)
+        labels, count = labels * levels + column + 1, count * levels
+    return labels
+
+
+def patterns(mask: Bools) -> list[Ints]:
+    """The rows that share each distinct row of a mask."""
+    return members(combine(np.packbits(mask, axis=1).astype(np.intp)))
+
+
+def spaced(n: int, most: int) -> Ints:
+    """Up to `most` positions spread over range(n), in golden-ratio steps that no periodic ordering can alias."""
+    if n <= most:
+        return np.arange(n)
+    edges = np.arange(most + 1) * n // most
+    return np.asarray(edges[:-1] + (np.arange(most) * 0.6180339887498949 % 1 * np.diff(edges)).astype(np.intp))
+
+
+def min_max(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's minimum and the factor that maps it onto [0, 1]; zero for a constant column."""
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    return low, _reciprocal(high - low, np.abs(low))
+
+
+def z_scale(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and the factor that gives it unit variance; zero for a constant column. Skips gaps."""
+    seen = ~np.isnan(values)
+    count = np.maximum(seen.sum(axis=0), 1)
+    mean = np.where(seen, values, 0).sum(axis=0) / count
+    sd = np.sqrt((np.where(seen, values - mean, 0) ** 2).sum(axis=0) / np.maximum(count - 1, 1))
+    return mean, _reciprocal(sd, np.abs(mean))
+
+
+def _reciprocal(spread: Floats, level: Floats) -> Floats:
+    return np.asarray(np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-14 * level))
+
+
+def row_quantiles(ordered: Floats, share: float) -> Floats:
+    """A linearly interpolated quantile of each row of a matrix whose rows are sorted."""
+    position = share * (ordered.shape[1] - 1)
+    below = int(position)
+    above = min(below + 1, ordered.shape[1] - 1)
+    return ordered[:, below] + (position - below) * (ordered[:, above] - ordered[:, below])
+
+
+def robust_z(values: Floats) -> Floats:
+    """Tsunoda et al.'s equation 7, along each row: (y - median) / (0.7413 IQR). Zero where the IQR is zero.
+
+    >>> robust_z(np.array([[90.0, 100, 110, 120, 500]])).round(2).tolist()
+    [[-1.35, -0.67, 0.0, 0.67, 26.31]]
+    """
+    ordered = np.sort(values, axis=1)
+    first, median, third = (row_quantiles(ordered, share)[:, None] for share in (0.25, 0.5, 0.75))
+    spread = np.where(third - first > TIE * np.abs(median), 0.7413 * (third - first), np.inf)
+    return (values - median) / spread

@@ -1,0 +1,1 @@
+"""From Polars frames to checked arrays, and back."""

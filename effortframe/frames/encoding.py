@@ -1,0 +1,201 @@
+"""Turns a frame into `Projects`, once per verb, and refuses features that would mislead a method."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from effortframe.core.arrays import Floats, Ints, combine
+from effortframe.errors import DataError, listing
+from effortframe.frames.names import IMPUTED, as_text, commonest_spellings, find, fold, has_own, resolve
+from effortframe.frames.projects import Feature, Kind, Projects
+from effortframe.frames.validation import checked, days
+
+MOST_LEVELS = 100_000
+MOST_FEATURES = 500
+GAP_CODES = (-1, -9, -99, -999, -9999)
+
+
+def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = ()) -> Projects:
+    """Validate a history and encode the named columns. `require` lists the roles that must exist."""
+    if len(names) > MOST_FEATURES:
+        raise DataError(f"{len(names):,} features is past the limit of {MOST_FEATURES}. Name fewer in `features`.")
+    roles = checked(frame, "projects", require)
+    projects = _without_features(frame, roles)
+    numeric_roles = {find(frame.columns, role): role for role in ("effort", "size")}
+    features, columns = [], []
+    for name in sorted(names, key=lambda name: (numeric_roles.get(name) != "size", fold(name), name)):
+        series = roles[numeric_roles[name]] if name in numeric_roles else frame[name]
+        feature = Feature(name, _kind(series), names.index(name), is_size=numeric_roles.get(name) == "size")
+        feature, column = _encode_column(series, feature, projects)
+        if feature.kind == "number":
+            _refuse_gap_code(feature, column, column, projects)
+        elif series.dtype == pl.String:
+            _refuse_stray_text(feature, column, projects)
+        features.append(feature)
+        columns.append(column)
+    return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
+
+
+def encode_like(frame: pl.DataFrame, history: Projects, schema: str = "new_projects") -> Projects:
+    """Encode other projects with a history's features. A level that the history lacks gets a new code."""
+    roles = checked(frame, schema)
+    projects = _without_features(frame, roles)
+    features, columns = [], []
+    for known, past in zip(history.features, history.values.T, strict=True):
+        name = resolve(frame.columns, "size" if known.is_size else known.name)
+        feature, column = _encode_column(roles["size"] if known.is_size else frame[name], known, projects)
+        if feature.kind == "number":
+            _refuse_gap_code(feature, column, past, projects)
+        features.append(feature)
+        columns.append(column)
+    return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
+
+
+def decode(values: Floats, feature: Feature) -> pl.Series:
+    """Encoded values as text, dates or numbers again."""
+    series = pl.Series(feature.name, values, nan_to_null=True)
+    if feature.kind == "category":
+        return pl.Series(feature.name, feature.levels, dtype=pl.String).gather(series.cast(pl.Int64))
+    return series.round().cast(pl.Int32).cast(pl.Date) if feature.kind == "date" else series
+
+
+def groups(names: Sequence[str], *parts: Projects) -> list[Ints]:
+    """A label for each combination of the named columns, shared between the parts. A gap is a value of its own."""
+    codes = np.empty((sum(map(len, parts)), len(names)), np.intp)
+    for index, name in enumerate(names):
+        text = pl.concat(as_text(part.column(name)).alias(name) for part in parts)
+        codes[:, index] = np.fmax(_level_codes(text, ())[1], -1)
+    return np.split(combine(codes), np.cumsum([len(part) for part in parts])[:-1])
+
+
+def refuse_empty_columns(projects: Projects) -> None:
+    if empty := [name for name, gaps in zip(projects.names, projects.gaps.T, strict=True) if gaps.all()]:
+        raise DataError(
+            f"There are no values in {listing(map(repr, empty))} to learn from. Leave it out of `features`."
+        )
+
+
+def imputed_effort(frame: pl.DataFrame) -> pl.Series:
+    """Which rows have an effort that `impute` filled in."""
+    if not has_own(frame, IMPUTED) or (effort := find(frame.columns, "effort")) is None:
+        return pl.repeat(False, frame.height, eager=True)
+    return frame["imputed"].list.contains(effort).fill_null(False)
+
+
+def _without_features(frame: pl.DataFrame, roles: pl.DataFrame) -> Projects:
+    ids = roles.get_column("project_id", default=None)
+    rows = np.arange(frame.height) if ids is None else _id_order(ids)
+
+    def role(name: str) -> Floats:
+        if (series := roles.get_column(name, default=None)) is None:
+            return np.full(frame.height, np.nan)
+        return (days(series) if series.dtype.is_temporal() else series).to_numpy()[rows]
+
+    effort, size, start, finish = map(role, ("effort", "size", "start_date", "finish_date"))
+    measured = ~np.isnan(effort) & ~imputed_effort(frame).to_numpy()[rows]
+    return Projects((), _stack([], frame.height), effort, size, start, finish, measured, rows, frame, ids)
+
+
+def _id_order(ids: pl.Series) -> Ints:
+    """Ids that are numbers sort as numbers even when stored as text, so every file format breaks ties alike."""
+    if ids.dtype != pl.String:
+        return ids.arg_sort().to_numpy().astype(np.intp)
+    keys = pl.DataFrame({"number": ids.cast(pl.Float64, strict=False), "text": ids})
+    return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series().to_numpy().astype(np.intp)
+
+
+def _stack(columns: list[Floats], rows: int) -> Floats:
+    return np.column_stack(columns) if columns else np.empty((rows, 0))
+
+
+def _kind(series: pl.Series) -> Kind:
+    if series.dtype.is_numeric() or series.dtype == pl.Null:
+        return "number"
+    if series.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
+        return "category"
+    raise DataError(f"Column {series.name!r} holds {series.dtype}. A feature must be numbers, dates or categories.")
+
+
+def _encode_column(series: pl.Series, feature: Feature, projects: Projects) -> tuple[Feature, Floats]:
+    kind = _kind(series)
+    if feature.kind == "category":
+        levels, codes = _level_codes(as_text(series), feature.levels)
+        if len(levels) > MOST_LEVELS:
+            raise DataError(
+                f"Column {feature.name!r} has {len(levels):,} categories, past the limit of {MOST_LEVELS:,}. "
+                "Group them, or leave the column out of `features`."
+            )
+        return replace(feature, levels=levels), codes[projects.rows]
+    if kind == feature.kind:
+        column = (days(series) if kind == "date" else series.cast(pl.Float64)).to_numpy()[projects.rows]
+        wrong = np.abs(column) > 1e100
+    else:
+        text = as_text(series).str.strip_chars()
+        read = (
+            text.cast(pl.Float64, strict=False)
+            if feature.kind == "number"
+            else days(text.str.to_date("%Y-%m-%d", strict=False))
+        )
+        column = read.to_numpy()[projects.rows]
+        wrong = ~np.isfinite(column) & (text != "").fill_null(False).to_numpy()[projects.rows]
+    if wrong.any():
+        found = listing(map(repr, as_text(series).gather(projects.rows[wrong][:3])))
+        expected = "finite numbers" if feature.kind == "number" else "dates"
+        raise DataError(
+            f"Column {feature.name!r} must hold {expected}, but has {found} in {projects.name_rows(wrong)}. "
+            "Correct these cells, or make them null."
+        )
+    return feature, column
+
+
+def _level_codes(text: pl.Series, known: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
+    spellings = text.drop_nulls().unique()
+    spelt = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(len(spellings)).to_numpy()
+    written = spellings.to_list()
+    commonest = commonest_spellings(zip(written, np.bincount(spelt).tolist(), strict=False))
+    code = {fold(level): index for index, level in enumerate(known)}
+    fresh = sorted(key for key in commonest if key and key not in code)
+    code.update({key: index for index, key in enumerate(fresh, len(known))})
+    lookup = np.array([*(code.get(fold(spelling), np.nan) for spelling in written), np.nan], dtype=float)
+    return (*known, *(commonest[key] for key in fresh)), lookup[spelt]
+
+
+def _refuse_gap_code(feature: Feature, column: Floats, past: Floats, projects: Projects) -> None:
+    """A lone -1 below an otherwise non-negative scale is how many exports write a gap."""
+    code = np.fmin.reduce(column, initial=0)
+    if code not in GAP_CODES or (past is not column and (past < 0).any()):
+        return
+    others = np.unique(past[past > code])
+    # Short scales such as -1, 0, 1, 2 are real ratings.
+    if len(others) >= 3 and others[0] >= 0 and others[-1] >= 3:
+        raise DataError(
+            f"Column {feature.name!r} has {code:g} in {projects.name_rows(column == code)}, and no other negative "
+            f"value. If {code:g} marks a gap, read the file with null_values=[{code:g}]; if it is real, add {-code:g} "
+            "to the whole column."
+        )
+
+
+def _refuse_stray_text(feature: Feature, column: Floats, projects: Projects) -> None:
+    """One "about 40" makes a column of measurements text, and it would then pass for a category."""
+    is_number = (
+        pl.Series(feature.levels, dtype=pl.String)
+        .str.strip_chars()
+        .cast(pl.Float64, strict=False)
+        .is_not_null()
+        .to_numpy()
+    )
+    if is_number.all() or is_number.sum() < 3:
+        return
+    seen = ~np.isnan(column)
+    stray = seen & ~is_number[np.where(seen, column, 0).astype(np.intp)]
+    numeric_cells = seen.sum() - stray.sum()
+    if numeric_cells >= 0.7 * seen.sum() and is_number.sum() >= min(6, numeric_cells / 2):
+        found = listing(repr(level) for level, number in zip(feature.levels, is_number, strict=True) if not number)
+        raise DataError(
+            f"Column {feature.name!r} is mostly numbers, but has {found} in {projects.name_rows(stray)}. Correct "
+            f"these cells or make them null; if the column is a category, say so with prepare(categorical=[{feature.name!r}])."
+        )

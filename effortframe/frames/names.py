@@ -1,0 +1,113 @@
+"""Column names and category spellings: both match without regard to case or padding."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import polars as pl
+
+from effortframe.errors import DataError, listing, unknown
+
+Frame = pl.DataFrame | pl.LazyFrame
+Columns = str | Sequence[str] | pl.Expr | None
+
+ROLES = ("project_id", "effort", "size", "start_date", "finish_date")
+
+# What each verb adds to a frame. The whole set, with these types, marks the columns as the verb's own.
+IMPUTED = {"imputed": pl.List(pl.String)}
+FLAGGED = {"is_outlier": pl.Boolean(), "outlier_score": pl.Float64(), "outlier_reason": pl.String()}
+ESTIMATED = {"estimate": pl.Float64(), "low": pl.Float64(), "high": pl.Float64(), "notes": pl.String()}
+
+
+def eager(frame: Frame, argument: str = "The frame") -> pl.DataFrame:
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
+    if not isinstance(frame, pl.DataFrame):
+        raise DataError(f"{argument} must be a Polars DataFrame or LazyFrame; got {type(frame).__name__}.")
+    return frame
+
+
+def fold(text: str) -> str:
+    return text.strip().lower()
+
+
+def find(names: Sequence[str], name: str) -> str | None:
+    """The column that `name` means: itself, or else the only one that differs in case or padding alone."""
+    if name in names:
+        return name
+    alike = [other for other in names if fold(other) == fold(name)]
+    if len(alike) > 1:
+        raise DataError(f"{name!r} could mean {listing(map(repr, alike))}. Spell it exactly, or rename one of them.")
+    return alike[0] if alike else None
+
+
+def resolve(names: Sequence[str], name: str) -> str:
+    """Like `find`, but a missing column raises, with a suggestion.
+
+    >>> resolve(["Team Size", "UFP"], "team size ")
+    'Team Size'
+    """
+    if not isinstance(name, str):
+        raise DataError(f"A column is named by text; got {name!r}.")
+    if (found := find(names, name)) is not None:
+        return found
+    error = unknown("column", name, names)
+    if name in ROLES:
+        option = name.removeprefix("project_").removesuffix("_date")
+        raise DataError(f"{error} Say which column holds it: prepare({option}=...).")
+    raise error
+
+
+def chosen(frame: pl.DataFrame, columns: Columns) -> list[str]:
+    """The frame's own names for one name, several, or a Polars selector; each once."""
+    if columns is None:
+        return []
+    if isinstance(columns, pl.Expr):
+        return frame.clear().select(columns).columns
+    names = frame.columns
+    return list(dict.fromkeys(resolve(names, name) for name in ([columns] if isinstance(columns, str) else columns)))
+
+
+def descriptive(frame: pl.DataFrame) -> list[str]:
+    """`size`, and every flat column that has no role and that no verb added."""
+    taken = {find(frame.columns, role) for role in ROLES if role != "size"}
+    taken.update(name for added in (FLAGGED, ESTIMATED) if has_own(frame, added) for name in added)
+    return [name for name, dtype in frame.schema.items() if name not in taken and not dtype.is_nested()]
+
+
+def has_own(frame: pl.DataFrame, added: Mapping[str, pl.DataType]) -> bool:
+    """Whether the verb that adds these columns has run on the frame."""
+    schema = frame.schema
+    return all(schema.get(name) == dtype for name, dtype in added.items())
+
+
+def refuse_overwrite(frame: pl.DataFrame, names: Iterable[str], verb: str) -> None:
+    if clashes := [name for name in names if name in frame.columns]:
+        raise DataError(
+            f"`{verb}` adds {listing(map(repr, clashes))}, which the frame already has. "
+            f"Rename yours first, for example with .rename({{{clashes[0]!r}: {'my_' + clashes[0]!r}}})."
+        )
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    """Values as text, spelt so that a code matches whether it was stored as 1, 1.0 or "1"."""
+    if series.dtype.is_float() or series.dtype.is_decimal():
+        return series.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return series.cast(pl.String)
+
+
+def commonest_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
+    """For each folded text, the spelling that is used most; the first in sort order among equals."""
+    ranked = sorted(counts, key=lambda pair: (-pair[1], pair[0]))
+    return {fold(text): text for text, _ in reversed(ranked)}
+
+
+def one_spelling(series: pl.Series) -> pl.Series:
+    """Trim text, and spell each value the way it is spelt most often.
+
+    >>> one_spelling(pl.Series(["Java", "java", "Java ", None])).to_list()
+    ['Java', 'Java', 'Java', None]
+    """
+    trimmed = series.str.strip_chars()
+    counts = trimmed.drop_nulls().alias("text").value_counts().rows()
+    spelling = commonest_spellings(counts)
+    changes = {text: spelling[fold(text)] for text, _ in counts if spelling[fold(text)] != text}
+    return trimmed.replace(changes) if changes else trimmed
