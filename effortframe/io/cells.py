@@ -1,0 +1,155 @@
+"""From text to typed columns, by the same rules for every format."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from effortframe.errors import DataError, warn
+from effortframe.io.conventions import settled
+from effortframe.io.dates import LOOKS_LIKE_DATE, date_if_possible, parse_dates
+from effortframe.io.gaps import without_codes, without_markers
+from effortframe.io.labels import as_labels, is_named_as_id
+from effortframe.io.numbers import AMBIGUOUS, LOOKS_NUMERIC, parse_numbers, whole_if_possible
+from effortframe.io.table import Table, located
+
+SAMPLE = 200
+STRAY_SHARE = 0.1
+"""Up to this share of a column, cells of another kind are mistakes. Past it the column may be mixed by design."""
+
+COARSE = r"^(?:[<>≤≥]=? ?[0-9.,]+|[A-Za-z]{3,9}[-/ ][0-9]{2,4}|[0-9]{2}-[A-Za-z]{3})$"
+"""A value known only roughly, as ISBSG writes it: `<2`, or `Aug-10`."""
+
+WHICH_DECIMAL = 'where the mark could be for decimals or for thousands. Name the decimal mark: decimal="." or ",".'
+WHICH_ORDER = "where either the day or the month could come first. Say which: day_first=True or False."
+
+
+def typed(
+    table: Table, *, null_values: Sequence[str], text: Collection[str], decimal: str | None, day_first: bool | None
+) -> pl.DataFrame:
+    """The table's columns as Int64, Float64, Date, Datetime, Boolean or String."""
+    table = replace(table, cells=without_markers(_unwrapped(table), null_values))
+    first = table.cells.columns[0]
+    values: dict[str, pl.Series] = {}
+    numbers: dict[str, dict[str, pl.Series]] = {}
+    dates: dict[str, dict[bool, pl.Series]] = {}
+    for place, column in enumerate(table.cells):
+        name = column.name
+        if name in text or name in table.text or column.dtype != pl.String or not column.count():
+            continue
+        sample = column.drop_nulls().gather_every(column.count() // SAMPLE + 1)
+        if (found := _clean(column, sample)) is not None:
+            values[name] = found
+        elif sample.str.contains(LOOKS_LIKE_DATE).sum() * 5 >= len(sample):
+            dates[name] = parse_dates(column)
+        elif sample.str.contains(LOOKS_NUMERIC).sum() * 5 >= len(sample) and not _is_code(column, name == first):
+            numbers[name] = _number_readings(column, None if table.stored is None else table.stored.to_series(place))
+    values |= settled(numbers, table, asked=decimal, usual=table.decimal, doubt=WHICH_DECIMAL)
+    values |= settled(dates, table, asked=day_first, usual=None, doubt=WHICH_ORDER)
+    values = _without_mixed(values, table)
+
+    columns = {}
+    for column in table.cells:
+        name = column.name
+        found = without_codes(column.cast(pl.String) if name in text else values.get(name, column), null_values)
+        columns[name] = as_labels(found, name == first) if found.dtype == pl.String else _in_common_type(found)
+    return pl.DataFrame(columns)
+
+
+def _unwrapped(table: Table) -> Table:
+    """SciPy loads ARFF categories as bytes, which pandas then saves as b'Java'."""
+    wrapped = [
+        column.str.replace("^b'(.*)'$", "$1")
+        for column in table.cells
+        if column.dtype == pl.String and (column[0] or "").startswith("b'") and column.str.starts_with("b'").all()
+    ]
+    return replace(table, cells=table.cells.with_columns(wrapped)) if wrapped else table
+
+
+def _clean(column: pl.Series, sample: pl.Series) -> pl.Series | None:
+    """The column's values, if they are all plain integers, ISO dates or Booleans."""
+    example = sample[0]
+    if example.lower() in ("true", "false"):
+        found = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    elif example[4:5] == "-" and (column.str.len_bytes() == len("2024-01-31")).all():
+        found = column.str.to_date("%Y-%m-%d", strict=False, cache=False)
+    elif example.removeprefix("-").isdigit() and not column.str.contains("^0[0-9]").any():
+        found = column.cast(pl.Int64, strict=False)
+    else:
+        return None
+    return found if found.null_count() == column.null_count() else None
+
+
+def _is_code(column: pl.Series, first: bool) -> bool:
+    """Whether cells that look like numbers would lose something as numbers: 007, or 1.10 beside 1.1."""
+    if column.str.contains("^(?:0[0-9]+|[0-9]{16,})$").any():
+        return True
+    named = is_named_as_id(column)
+    if not (named or first):
+        return False
+    if named and column.str.contains(r"\.[0-9]*[1-9]0+$|^[0-9]+[eE][0-9]+$").any():
+        return True
+    present = column.drop_nulls()
+    numbers = present.cast(pl.Float64, strict=False)
+    others = present.filter(~present.str.contains(LOOKS_NUMERIC))
+    if not named and not present.is_unique().all():
+        return False
+    if len(others):
+        return named or others.str.contains(r"^[\w-]*[0-9][\w.-]*$").all()
+    return not numbers.has_nulls() and numbers.n_unique() < present.n_unique() == len(present)
+
+
+def _number_readings(column: pl.Series, stored: pl.Series | None) -> dict[str, pl.Series]:
+    if stored is not None:
+        stored = stored.set(column.is_null(), None)
+        readings = _number_readings(column.set(stored.is_not_null(), None), None)
+        return {mark: reading.fill_null(stored) for mark, reading in readings.items()}
+    plain = column.cast(pl.Float64, strict=False)
+    if plain.null_count() > column.null_count() or not plain.is_finite().all():
+        return parse_numbers(column)
+    # The common case, spared the full parse: only a cell like 1.200 has a second reading.
+    cell = pl.first()
+    with_comma = (
+        pl.when(~cell.str.contains(".", literal=True))
+        .then(plain)
+        .when(cell.str.contains(AMBIGUOUS))
+        .then((pl.lit(plain) * 1000).round())
+    )
+    return {".": plain, ",": column.to_frame().select(with_comma).to_series()}
+
+
+def _without_mixed(values: dict[str, pl.Series], table: Table) -> dict[str, pl.Series]:
+    """The columns in which every cell was understood. The rest stay text, unless a few stray cells spoil them."""
+    understood, spoilt, strays = {}, {}, list[str]()
+    for name, found in values.items():
+        cells = table.cells[name]
+        if found.null_count() == cells.null_count():
+            understood[name] = found
+            continue
+        is_odd = cells.is_not_null() & found.is_null()
+        odd = cells.filter(is_odd)
+        rare = len(odd) <= STRAY_SHARE * cells.count()
+        coarse = odd.str.contains(COARSE).all()
+        minority = len(odd) < found.count() or (len(odd) == found.count() and odd.str.contains("[0-9]").all())
+        kind = "dates" if found.dtype.is_temporal() else "numbers"
+        problem = f"Column {name!r} holds {kind}, but has {located(cells, table.rows, is_odd)}."
+        if minority and not coarse and (rare or odd.n_unique() <= 2):
+            spoilt[name] = problem
+            strays.extend(odd.unique(maintain_order=True).head(3))
+        elif (rare or not coarse) and (minority or found.drop_nulls().n_unique() > odd.n_unique()):
+            warn(f"{problem} It is read as text. List gaps in null_values=, or confirm with text=[{name!r}].")
+    if spoilt:
+        raise DataError(
+            f"{' '.join(list(spoilt.values())[:10])} Mend the cells, read them as gaps "
+            f"with null_values={list(dict.fromkeys(strays))[:10]}, or keep them as text with text={list(spoilt)}."
+        )
+    return understood
+
+
+def _in_common_type(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_float() or dtype.is_decimal():
+        return whole_if_possible(column.cast(pl.Float64).fill_nan(None))
+    if dtype.is_integer() and (whole := column.cast(pl.Int64, strict=False)).null_count() == column.null_count():
+        return whole
+    return date_if_possible(column) if isinstance(dtype, pl.Datetime) and dtype.time_zone is None else column

@@ -1,0 +1,135 @@
+"""`read`: a file, as somebody saved it, into a typed frame."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from effortframe.errors import DataError
+from effortframe.frames.names import resolve
+from effortframe.io import limits
+from effortframe.io.arff import read_arff
+from effortframe.io.cells import typed
+from effortframe.io.footer import without_footer
+from effortframe.io.header import under_header
+from effortframe.io.records import read_json_lines, read_parquet
+from effortframe.io.text import check_fields, decode, read_delimited
+from effortframe.io.workbook import read_workbook
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    null_values: str | float | Sequence[str | float] | None = None,
+    text: str | Sequence[str] | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    header: int | None = None,
+    footer: int | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """Read a local CSV, workbook, ARFF, Parquet or JSON Lines file, keeping its own column names, trimmed.
+
+    The same data gives the same frame however it was saved. Titles, blank rows, totals and notes are left out.
+    `?`, `NA`, `N/A`, `NULL` and blanks are gaps, ids such as `007` stay text, and a category has one spelling.
+    Where the file could mean two things, or a stray word sits among numbers, a `DataError` names the option to set.
+
+    Args:
+        path: The file. Its extension gives the format; an unknown one means delimited text.
+        sheet: A sheet's name, or its position counting from 1. By default, the only sheet that holds data.
+        null_values: More values that mark a gap, such as `[-1, "TBD"]`.
+        text: Columns to keep as text.
+        decimal: The decimal mark, `"."` or `","`, which settles what `1.200` means.
+        day_first: Whether `01/02/2024` is the first of February.
+        header: The row of the column names, counting from 1, or `False` if there is none.
+        footer: How many rows to drop from the end, in place of the search for totals and notes. 0 keeps every row.
+        separator: The character between the cells of delimited text.
+        quote: The character around cells that contain the separator, or `""` for none.
+        encoding: Needed for text that is not UTF-8, UTF-16 or Windows-1252.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "projects.csv")
+    ...     _ = file.write_text("Closed projects\\nid;size;effort\\n007;120;1.250,5\\n008;?;980\\n")
+    ...     read(file).rows()
+    [('007', 120, 1250.5), ('008', None, 980.0)]
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise DataError(f"`read` takes the path of a file; got {type(path).__name__}.")
+    _check_options(decimal, day_first, header, footer, separator, quote)
+    file = Path(os.path.expanduser(path))
+    suffix = file.suffix.lower()
+    try:
+        if sheet is not None and suffix not in WORKBOOKS:
+            raise DataError("It is not a workbook, so it has no sheets. Leave out sheet=.")
+        raw = _bytes(file)
+        if suffix == ".parquet":
+            table = read_parquet(raw)
+        elif suffix == ".arff":
+            table = read_arff(decode(raw, encoding))
+        elif suffix in (".jsonl", ".ndjson"):
+            table = read_json_lines(decode(raw, encoding))
+        else:
+            grid = (
+                read_workbook(raw, sheet)
+                if suffix in WORKBOOKS
+                else read_delimited(decode(raw, encoding), separator, quote)
+            )
+            table = without_footer(under_header(grid, None if header is None else int(header)), footer)
+            check_fields(table)
+        if table.cells.is_empty():
+            raise DataError("It has no rows of data.")
+        return typed(
+            table,
+            null_values=[value.strip() for value in _listed(null_values)],
+            text={resolve(table.cells.columns, name) for name in _listed(text)},
+            decimal=decimal,
+            day_first=day_first,
+        )
+    except DataError as error:
+        raise DataError(f"Cannot read {os.fspath(path)}. {error}") from None
+
+
+def _bytes(file: Path) -> bytes:
+    """The libraries get bytes, never the path, which they would expand as a pattern or fetch as a URL."""
+    try:
+        if not file.is_file():
+            raise DataError("It is a folder or a device, not a file." if file.exists() else "There is no such file.")
+        limits.check("bytes", file.stat().st_size)
+        raw = file.read_bytes()
+    except OSError as error:
+        raise DataError(f"{error.strerror}.") from None
+    if not raw:
+        raise DataError("It is empty.")
+    return raw
+
+
+def _listed(values: object) -> list[str]:
+    if values is None:
+        return []
+    return [str(value) for value in (values if isinstance(values, list | tuple | set | pl.Series) else [values])]
+
+
+def _check_options(
+    decimal: object, day_first: object, header: object, footer: object, separator: object, quote: object
+) -> None:
+    def is_count(value: object) -> bool:
+        return isinstance(value, int) and 0 <= value <= limits.LIMITS["rows"]
+
+    is_character = isinstance(separator, str) and len(separator) == 1 and separator.isascii()
+    for name, value, valid, expected in [
+        ("decimal", decimal, decimal in (".", ","), '"." or ","'),
+        ("day_first", day_first, isinstance(day_first, bool), "True or False"),
+        ("header", header, is_count(header), "a row number, or False"),
+        ("footer", footer, is_count(footer), "a number of rows"),
+        ("separator", separator, is_character and separator not in ("\n", '"', "'"), "one character, such as ';'"),
+        ("quote", quote, quote in ('"', "'", ""), 'a single or a double quotation mark, or ""'),
+    ]:
+        if value is not None and not valid:
+            raise DataError(f"{name}= takes {expected}; got {value!r}.")

@@ -1,0 +1,119 @@
+"""Delimited text: CSV, TSV and their relatives."""
+
+import polars as pl
+
+from effortframe.errors import DataError, counted, listing, warn
+from effortframe.io import limits
+from effortframe.io.table import Table, numbered, trimmed
+
+SEPARATORS = [",", ";", "\t", "|"]
+SAMPLE_LINES, SAMPLE_CHARACTERS = 25, 5_000
+
+
+def decode(raw: bytes, encoding: str | None) -> str:
+    """The file's text, with Unix line ends."""
+    if encoding is None:
+        import charset_normalizer
+
+        # Left to choose among all encodings, it garbles short Western files.
+        match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if match is None:
+            raise DataError("It is not UTF-8, UTF-16 or Windows-1252 text. If it is text, name its encoding=.")
+        text = str(match)
+    else:
+        try:
+            text = raw.decode(encoding)
+        except (LookupError, ValueError) as error:
+            raise DataError(f"It cannot be read with encoding={encoding!r}: {error}.") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\0", "")
+
+
+def read_delimited(text: str, separator: str | None, quote: str | None) -> Table:
+    """Every line as a row of text, titles and notes included."""
+    limits.check("rows", text.count("\n"))
+    separator = separator or _separator(text)
+    if quote is None:
+        quote = _quote(text, separator)
+    if quote:
+        # Polars sees a quotation mark only at the very start of a field.
+        text = text.replace(f"{separator} {quote}", separator + quote)
+    fields = _fields_per_row(text, separator, quote)
+    width = fields.sort()[-1]
+    limits.check_shape(len(fields), width)
+    try:
+        cells = pl.read_csv(
+            text.encode(errors="replace"),
+            has_header=False,
+            separator=separator,
+            quote_char=quote or None,
+            schema={f"column_{place + 1}": pl.String for place in range(width)},
+            missing_columns="insert",
+        )
+    except pl.exceptions.PolarsError:
+        raise _unpaired(text, quote) from None
+    if cells.height != len(fields):
+        raise _unpaired(text, quote)
+    # Where the comma is the decimal mark, spreadsheets do not separate with it.
+    return Table(trimmed(cells), numbered(cells.height), fields=fields, decimal="." if separator == "," else None)
+
+
+def check_fields(table: Table) -> None:
+    """A separator too many or too few moves the rest of a row into the wrong columns."""
+    if table.fields is None or table.cells.is_empty():
+        return
+    fields = table.fields.gather(table.rows - 1)
+    expected = table.fields[table.header - 1] if table.header else fields[0]
+    if (fields == expected + 1).all() and table.cells.width <= expected:
+        return  # every row but the header ends in a separator
+    if len(longer := table.rows.filter(fields > expected)):
+        raise DataError(
+            f"Row {table.header or table.rows[0]} has {counted(expected, 'field')}, "
+            f"but there are more in row {listing(longer)}. "
+            "Put quotes around any cell that contains the separator, or set separator=, quote= or header=."
+        )
+    if len(shorter := table.rows.filter(fields < min(expected, table.cells.width))):
+        warn(f"There are fewer than {expected} fields in row {listing(shorter)}, so the last columns are read as gaps.")
+
+
+def _separator(text: str) -> str:
+    sample = "\n".join(text[:SAMPLE_CHARACTERS].split("\n")[:SAMPLE_LINES])
+    present = [separator for separator in SEPARATORS if separator in sample] or [","]
+    if len(present) == 1:
+        return present[0]
+    import clevercsv  # takes 0.15 s
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=present)
+    if dialect is None:
+        raise DataError('Its separator is unclear. Name it, as in separator=";".')
+    return dialect.delimiter or ","
+
+
+def _quote(text: str, separator: str) -> str:
+    """The mark that opens cells, if any does: Weka's exports use the apostrophe, and `5" disk` quotes nothing."""
+    whole, edge = pl.Series([text]), pl.escape_regex(separator)
+    opening = f"(?:\\n|{edge} ?)"
+    if text.startswith('"') or ('"' in text and whole.str.contains(opening + '"').item()):
+        return '"'
+    # Every one must close on its own line, so that '90s and Excel's '007 stay as they are.
+    if "'" in text and whole.str.contains(opening + "'").item():
+        return "" if whole.str.contains(f"(?m){opening}'[^'\\n]*(?:$|'[^'\\n{edge}])").item() else "'"
+    return ""
+
+
+def _fields_per_row(text: str, separator: str, quote: str) -> pl.Series:
+    """Polars pads a short row without a word, so the fields are counted here."""
+    whole = pl.Series([text.removesuffix("\n")])
+    if quote:
+        whole = whole.str.replace_all("{0}[^{0}]*{0}".format(pl.escape_regex(quote)), "")
+    lines: pl.Series = whole.str.split("\n")[0]
+    return lines.str.count_matches(separator, literal=True) + 1
+
+
+def _unpaired(text: str, quote: str) -> DataError:
+    odd = (f", first on line {number}" for number, line in enumerate(text.split("\n"), 1) if line.count(quote) % 2)
+    return DataError(
+        f"Its quotation marks ({quote}) do not enclose whole cells{next(odd, '')}. "
+        'Mend them, or pass quote="" to read them as ordinary characters.'
+    )
