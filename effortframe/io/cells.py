@@ -1,5 +1,6 @@
 """From text to typed columns, by the same rules for every format."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -7,17 +8,17 @@ import polars as pl
 
 from effortframe.errors import DataError, warn
 from effortframe.io.conventions import settled
-from effortframe.io.dates import LOOKS_LIKE_DATE, date_if_possible, parse_dates
+from effortframe.io.dates import DATE, MONTH, YEAR, date_if_possible, parse_dates
 from effortframe.io.gaps import without_codes, without_markers
 from effortframe.io.labels import as_labels, is_named_as_id
-from effortframe.io.numbers import AMBIGUOUS, LOOKS_NUMERIC, parse_numbers, whole_if_possible
+from effortframe.io.numbers import AMBIGUOUS, NUMBER, parse_numbers, whole_if_possible
 from effortframe.io.table import Table, located
 
-SAMPLE = 200
+SAMPLE = 50
 STRAY_SHARE = 0.1
 """Up to this share of a column, cells of another kind are mistakes. Past it the column may be mixed by design."""
 
-COARSE = r"^(?:[<>≤≥]=? ?[0-9.,]+|[A-Za-z]{3,9}[-/ ][0-9]{2,4}|[0-9]{2}-[A-Za-z]{3})$"
+COARSE = f"(?i)^(?:[<>≤≥]=? ?[0-9.,]+|{MONTH}[-/ ]{YEAR}|{YEAR}-{MONTH})$"
 """A value known only roughly, as ISBSG writes it: `<2`, or `Aug-10`."""
 
 WHICH_DECIMAL = 'where the mark could be for decimals or for thousands. Name the decimal mark: decimal="." or ",".'
@@ -37,12 +38,12 @@ def typed(
         name = column.name
         if name in text or name in table.text or column.dtype != pl.String or not column.count():
             continue
-        sample = column.drop_nulls().gather_every(column.count() // SAMPLE + 1)
-        if (found := _clean(column, sample)) is not None:
+        sample = _sample(column)
+        if (found := _clean(column, sample[0])) is not None:
             values[name] = found
-        elif sample.str.contains(LOOKS_LIKE_DATE).sum() * 5 >= len(sample):
+        elif _is_common(DATE, sample):
             dates[name] = parse_dates(column)
-        elif sample.str.contains(LOOKS_NUMERIC).sum() * 5 >= len(sample) and not _is_code(column, name == first):
+        elif _is_common(NUMBER, sample) and not _is_code(column, name == first):
             numbers[name] = _number_readings(column, None if table.stored is None else table.stored.to_series(place))
     values |= settled(numbers, table, asked=decimal, usual=table.decimal, doubt=WHICH_DECIMAL)
     values |= settled(dates, table, asked=day_first, usual=None, doubt=WHICH_ORDER)
@@ -66,9 +67,18 @@ def _unwrapped(table: Table) -> Table:
     return replace(table, cells=table.cells.with_columns(wrapped)) if wrapped else table
 
 
-def _clean(column: pl.Series, sample: pl.Series) -> pl.Series | None:
+def _sample(column: pl.Series) -> list[str]:
+    present = column.drop_nulls() if column.has_nulls() else column
+    return [present[place] for place in range(0, len(present), len(present) // SAMPLE + 1)]
+
+
+def _is_common(pattern: re.Pattern[str], sample: list[str]) -> bool:
+    """Whether a column is worth parsing. The bar is low, because the whole column has the last word."""
+    return sum(bool(pattern.match(cell)) for cell in sample) * 5 >= len(sample)
+
+
+def _clean(column: pl.Series, example: str) -> pl.Series | None:
     """The column's values, if they are all plain integers, ISO dates or Booleans."""
-    example = sample[0]
     if example.lower() in ("true", "false"):
         found = column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
     elif example[4:5] == "-" and (column.str.len_bytes() == len("2024-01-31")).all():
@@ -91,7 +101,7 @@ def _is_code(column: pl.Series, first: bool) -> bool:
         return True
     present = column.drop_nulls()
     numbers = present.cast(pl.Float64, strict=False)
-    others = present.filter(~present.str.contains(LOOKS_NUMERIC))
+    others = present.filter(~present.str.contains(NUMBER.pattern))
     if not named and not present.is_unique().all():
         return False
     if len(others):

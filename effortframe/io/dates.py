@@ -1,11 +1,13 @@
 """Dates as people write them."""
 
+import re
+
 import polars as pl
 
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 YEAR = "(?:[0-9]{4}|[0-9]{2})"
 DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
-DATE = "|".join(
+SPELLINGS = "|".join(
     [
         "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}",
         f"[0-9]{{1,2}}[-/][0-9]{{1,2}}[-/]{YEAR}",
@@ -15,7 +17,8 @@ DATE = "|".join(
     ]
 )
 TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[ap]m)?"
-LOOKS_LIKE_DATE = rf"(?i)^(?P<date>{DATE})(?:(?:t|,? +)(?P<time>{TIME}) ?(?:z|utc|[+-][0-9]{{2}}:?[0-9]{{2}})?)?$"
+ZONE = "z|utc|[+-][0-9]{2}:?[0-9]{2}"
+DATE = re.compile(rf"(?i)^(?P<date>{SPELLINGS})(?:(?:t|,? +)(?P<time>{TIME}) ?(?:{ZONE})?)?$")
 
 
 def parse_dates(text: pl.Series) -> dict[bool, pl.Series]:
@@ -28,7 +31,7 @@ def parse_dates(text: pl.Series) -> dict[bool, pl.Series]:
     (['2024-02-01 00:00:00', '2024-03-13 15:45:00'], '2024-01-02 00:00:00')
     """
     distinct = text.drop_nulls().unique()
-    parts = distinct.str.to_lowercase().str.extract_groups(LOOKS_LIKE_DATE).struct.unnest()
+    parts = distinct.str.to_lowercase().str.extract_groups(DATE.pattern).struct.unnest()
     date, time = pl.col("date"), pl.col("time")
     parts = parts.select(
         date.str.replace(r"([0-9])(?:st|nd|rd|th)", "$1")

@@ -6,8 +6,8 @@ import re
 import polars as pl
 
 from effortframe.errors import counted, listing, warn
-from effortframe.io.header import NUMBER, Row, rows_of, value_columns
-from effortframe.io.numbers import LOOKS_NUMERIC, parse_numbers
+from effortframe.io.header import Row, rows_of, value_columns
+from effortframe.io.numbers import NUMBER, parse_numbers
 from effortframe.io.table import Table, shown
 
 SEARCHED_ROWS = 20
@@ -52,7 +52,7 @@ def _labelled_totals(table: Table) -> dict[int, str]:
     if not labelled.any():
         return {}
     # A client called Total has a language and dates, like any other project.
-    words = pl.sum_horizontal(~pl.all().str.contains(LOOKS_NUMERIC))
+    words = pl.sum_horizontal(~pl.all().str.contains(NUMBER.pattern))
     counts = table.cells.select(words).to_series()
     usual = counts.filter(~labelled).to_frame().select(pl.first().median()).item() or 0
     totals = labelled & ((counts == 1) | (counts * 2 <= usual))
@@ -77,7 +77,7 @@ def _is_statistic(row: Row, label: str, table: Table) -> bool:
     if len(row.words) != 1 or not STATISTIC.fullmatch(label):
         return False
     labels = table.cells.to_series(min(row.words)).drop_nulls()
-    return labels.is_unique().all() or labels.head(-1).str.contains(LOOKS_NUMERIC).all()
+    return labels.is_unique().all() or labels.head(-1).str.contains(NUMBER.pattern).all()
 
 
 def _adds_up(row: Row, above: list[Row], table: Table) -> bool:
@@ -85,14 +85,17 @@ def _adds_up(row: Row, above: list[Row], table: Table) -> bool:
     places = [place for place in row.values if NUMBER.match(row.cells[place] or "")]
     if not places or len(row.words) > 1 or len(above) < 2:
         return False
-    # 100, 200, 300 add up by chance, so a row that is as complete as the others must pass a harder test.
     always = frozenset.intersection(*(other.words | other.values for other in above))
-    hollow = bool(always - row.words - row.values) or bool(row.words & value_columns(above))
-    named = any(re.search("(?i)total|sum", row.cells[place] or "") for place in row.words)
-    if named or hollow:
-        needed = 1 if named or len(above) > 2 or row.cells[0] is None else len(places) + 1
-        return sum(_is_sum(table.cells.to_series(place)) for place in places) >= max(needed, len(places) / 3)
-    return len(above) >= 5 and all(_is_sum(table.cells.to_series(place)) for place in places)
+    label = "".join(row.cells[place] or "" for place in row.words)
+    lacks_id = min(always, default=None) in always - row.words - row.values or row.words & value_columns(above)
+    if lacks_id or re.search("(?i)total", label):
+        needed = max(1, len(places) // 3)
+    # 100, 200, 300 add up by chance, so a row that could be a project must pass a harder test.
+    elif re.search("[0-9]", label) or (row.filled >= len(always) and len(above) < 5):
+        return False
+    else:
+        needed = min(len(places), 2 if row.filled < len(always) else len(places))
+    return sum(_is_sum(table.cells.to_series(place)) for place in places) >= needed
 
 
 def _is_sum(column: pl.Series) -> bool:

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from effortframe.errors import DataError, listing, warn
-from effortframe.io.dates import LOOKS_LIKE_DATE
+from effortframe.io.dates import DATE
 from effortframe.io.gaps import GAPS
-from effortframe.io.numbers import LOOKS_NUMERIC
+from effortframe.io.numbers import NUMBER
 from effortframe.io.table import Table, distinct_names, shown
 
 SEARCHED_ROWS = 40
-NUMBER, DATE = re.compile(LOOKS_NUMERIC), re.compile(LOOKS_LIKE_DATE)
-UNIT = re.compile(r"-|[(\[].*[)\]]")
-UNIT_NAME = re.compile(
-    r"(?i)[%#$€£]|h|hrs?|[uac]?fps?|k?s?loc|fte|pm|.*(hour|day|week|month|year|point|people|person)s?"
+UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|[%#$€£]|h|hrs?|[uac]?fps?|k?s?loc|fte|pm|people|persons"
+    r"|(in |(person|man|staff|work|function|story)[- ]?)?(hour|day|week|month|year|point)s?"
 )
 
 
@@ -72,7 +71,7 @@ def under_header(table: Table, header: int | None) -> Table:
         names = table.cells.filter(table.rows == header).row(0)
     else:
         raise DataError(f"header={header} points to a blank row. The first row of the file is 1.")
-    body = table.filter(table.rows > header)
+    body = table.after(header)
     body = body.without(_repeated_headers(body, names) + _units(rows_of(body, 0, SEARCHED_ROWS // 4)))
     # An empty column without a name is a margin or a trailing separator.
     kept = [place for place, column in enumerate(body.cells) if names[place] or column.count()]
@@ -129,11 +128,9 @@ def _repeated_headers(body: Table, names: tuple[str | None, ...]) -> list[int]:
 
 def _units(rows: list[Row]) -> list[int]:
     """The first row, if it gives units such as "hours" or "(FP)" over the columns of values."""
-    if len(rows) < 2 or rows[0].values:
+    if len(rows) < 2 or re.search("[0-9]", "".join(filter(None, rows[0].cells))):
         return []
     row, figures = rows[0], value_columns(rows[1:])
-    marked = {place for place in row.words if UNIT.fullmatch(row.cells[place] or "")}
-    named = {place for place in row.words & figures if UNIT_NAME.fullmatch(row.cells[place] or "")}
-    if named or (row.words & figures and row.words == marked):
-        return [row.number]
-    return []
+    words = {place: row.cells[place] or "" for place in row.words if row.cells[place] != "-"}
+    units = [UNIT.fullmatch(word) for place, word in words.items() if place in figures]
+    return [row.number] if (all(units) if units else row.words and not words) else []

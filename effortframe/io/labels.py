@@ -1,11 +1,13 @@
 """Text columns: ids, categories and free text."""
 
 import re
+import unicodedata
 
 import polars as pl
 
 from effortframe.frames.names import one_spelling
 
+SAMPLE = 1_000
 ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|key|(?<!of.)code|no|nr|number|ref|wbs|version|release)\W*$|^(?:project|task|issue|#)$)"
     r"|[a-z](?:ID|Id|Key|Number)$"
@@ -22,17 +24,29 @@ def is_named_as_id(column: pl.Series) -> bool:
 
 def as_labels(column: pl.Series, first: bool) -> pl.Series:
     """Text with one spelling of each category. Ids and free text keep their case."""
-    if (column.str.len_bytes() != column.str.len_chars()).any():
-        column = column.str.normalize("NFC").str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
-    distinct = column.unique().drop_nulls()
-    if len(distinct) == column.count() and (first or is_named_as_id(column) or len(distinct) > 1000):
-        return column
-    folded = distinct.str.to_lowercase()
-    if folded.n_unique() > max(0.75 * column.count(), 20):
+    if column.head(SAMPLE).n_unique() == SAMPLE:
+        return _composed(column) if _beyond_ascii(column) else column  # no value repeats, so this is no category
+    unique = column.unique()
+    if _beyond_ascii(unique):
+        column = _composed(column)
+        unique = column.unique()
+    distinct = {text for text in unique.to_list() if text is not None}
+    folded = {text.lower() for text in distinct}
+    is_id = len(distinct) == column.count() and (first or is_named_as_id(column))
+    if is_id or len(folded) > max(0.75 * column.count(), 20):
         return column
     # "COBOL." and full-width letters are slips only where the plain spelling is in use too.
-    plain = distinct.str.normalize("NFKC").str.strip_suffix(".")
-    slips = (plain != distinct) & plain.str.to_lowercase().is_in(folded.implode())
-    if slips.any():
-        column = column.replace(distinct.filter(slips), plain.filter(slips))
-    return one_spelling(column).alias(column.name) if slips.any() or folded.is_duplicated().any() else column
+    plain = {text: unicodedata.normalize("NFKC", text).removesuffix(".") for text in distinct}
+    slips = {text: mended for text, mended in plain.items() if mended != text and mended.lower() in folded}
+    if not slips and len(folded) == len(distinct):
+        return column
+    return one_spelling(column.replace(slips) if slips else column).alias(column.name)
+
+
+def _beyond_ascii(column: pl.Series) -> bool:
+    return column.str.contains("[^[:ascii:]]").any()
+
+
+def _composed(column: pl.Series) -> pl.Series:
+    """Text that looks the same made equal: macOS stores accents apart, and web pages have no-break spaces."""
+    return column.str.normalize("NFC").str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)

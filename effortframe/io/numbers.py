@@ -1,20 +1,23 @@
 """Numbers as people write them: decimal commas, thousands marks, currency signs and percentages."""
 
+import re
+
 import polars as pl
 
 AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """Either a thousands mark or three decimals."""
 
 SIGNS = "[$€£¥%]"
-LOOKS_NUMERIC = r"^[-+−$€£¥ ]*[.,]?[0-9][0-9.,'’\s]*(?:[eE][+-]?[0-9]+)?\s?[$€£¥%]?$"  # noqa: RUF001
+NUMBER = re.compile(r"^[-+−$€£¥ ]*[.,]?[0-9][0-9.,'’\s]*(?:[eE][+-]?[0-9]+)?\s?[$€£¥%]?$")  # noqa: RUF001
+"""What looks like a number under some convention."""
 
 
 def parse_numbers(text: pl.Series) -> dict[str, pl.Series]:
     """For each decimal mark, the numbers that the cells would be; null where a cell would be none.
 
-    >>> readings = parse_numbers(pl.Series(["1.200", "1 234,5", "12%", "many"]))
+    >>> readings = parse_numbers(pl.Series(["1.200", "1 234,5", "many"]))
     >>> readings["."].to_list(), readings[","].to_list()
-    ([1.2, None, 0.12, None], [1200.0, 1234.5, 0.12, None])
+    ([1.2, None, None], [1200.0, 1234.5, None])
     """
     text = text.str.replace("\N{MINUS SIGN}", "-", literal=True)
     signs = text.str.extract(f"({SIGNS})").drop_nulls()

@@ -85,7 +85,7 @@ def read(
             check_fields(table)
         if table.cells.is_empty():
             raise DataError("It has no rows of data.")
-        return typed(
+        frame = typed(
             table,
             null_values=[value.strip() for value in _listed(null_values)],
             text={resolve(table.cells.columns, name) for name in _listed(text)},
@@ -94,6 +94,8 @@ def read(
         )
     except DataError as error:
         raise DataError(f"Cannot read {os.fspath(path)}. {error}") from None
+    frame.columns = [name.strip() for name in frame.columns]
+    return frame
 
 
 def _bytes(file: Path) -> bytes:

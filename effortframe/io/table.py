@@ -37,8 +37,13 @@ class Table:
             stored=None if self.stored is None else self.stored.filter(keep),
         )
 
+    def after(self, row: int) -> "Table":
+        start = int((self.rows <= row).sum())
+        stored = None if self.stored is None else self.stored[start:]
+        return replace(self, cells=self.cells[start:], rows=self.rows[start:], stored=stored)
+
     def without(self, rows: Iterable[int]) -> "Table":
-        return self.filter(~self.rows.is_in(list(rows)))
+        return self.filter(~self.rows.is_in(unwanted)) if (unwanted := list(rows)) else self
 
 
 def numbered(height: int) -> pl.Series:
@@ -65,7 +70,8 @@ def distinct_names(headers: Iterable[str | None]) -> list[str]:
                 uses[name] += 1
             names[place] = f"{name}_{uses[name]}"
             taken.add(names[place])
-    return names
+    # Polars takes these for patterns. The space disarms them until `read` trims it off.
+    return [name + " " if name == "*" or (name[0], name[-1]) == ("^", "$") else name for name in names]
 
 
 def shown(value: object) -> str:

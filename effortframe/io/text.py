@@ -1,11 +1,14 @@
 """Delimited text: CSV, TSV and their relatives."""
 
+import math
+
 import polars as pl
 
 from effortframe.errors import DataError, counted, listing, warn
 from effortframe.io import limits
 from effortframe.io.table import Table, numbered, trimmed
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_LINES, SAMPLE_CHARACTERS = 25, 5_000
 
@@ -15,11 +18,11 @@ def decode(raw: bytes, encoding: str | None) -> str:
     if encoding is None:
         import charset_normalizer
 
-        # Left to choose among all encodings, it garbles short Western files.
-        match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None:
+        # It ranks by how odd the text looks, which garbles short files and a lone "€". Take the strictest that fits.
+        matches = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf)
+        if not matches:
             raise DataError("It is not UTF-8, UTF-16 or Windows-1252 text. If it is text, name its encoding=.")
-        text = str(match)
+        text = str(min(matches, key=lambda match: match.encoding == "cp1252"))
     else:
         try:
             text = raw.decode(encoding)
@@ -32,19 +35,21 @@ def decode(raw: bytes, encoding: str | None) -> str:
 
 def read_delimited(text: str, separator: str | None, quote: str | None) -> Table:
     """Every line as a row of text, titles and notes included."""
-    limits.check("rows", text.count("\n"))
+    if not text or text.isspace():
+        raise DataError("It is empty.")
     separator = separator or _separator(text)
     if quote is None:
         quote = _quote(text, separator)
     if quote:
         # Polars sees a quotation mark only at the very start of a field.
         text = text.replace(f"{separator} {quote}", separator + quote)
-    fields = _fields_per_row(text, separator, quote)
-    width = fields.sort()[-1]
+    raw = text.encode(errors="replace")
+    fields = _fields_per_row(raw, separator, quote)
+    width = fields[fields.arg_max() or 0]
     limits.check_shape(len(fields), width)
     try:
         cells = pl.read_csv(
-            text.encode(errors="replace"),
+            raw,
             has_header=False,
             separator=separator,
             quote_char=quote or None,
@@ -92,23 +97,26 @@ def _separator(text: str) -> str:
 
 def _quote(text: str, separator: str) -> str:
     """The mark that opens cells, if any does: Weka's exports use the apostrophe, and `5" disk` quotes nothing."""
+    if '"' not in text and "'" not in text:
+        return ""
     whole, edge = pl.Series([text]), pl.escape_regex(separator)
     opening = f"(?:\\n|{edge} ?)"
-    if text.startswith('"') or ('"' in text and whole.str.contains(opening + '"').item()):
+    if text.startswith('"') or whole.str.contains(opening + '"').item():
         return '"'
     # Every one must close on its own line, so that '90s and Excel's '007 stay as they are.
-    if "'" in text and whole.str.contains(opening + "'").item():
+    if whole.str.contains(opening + "'").item():
         return "" if whole.str.contains(f"(?m){opening}'[^'\\n]*(?:$|'[^'\\n{edge}])").item() else "'"
     return ""
 
 
-def _fields_per_row(text: str, separator: str, quote: str) -> pl.Series:
+def _fields_per_row(raw: bytes, separator: str, quote: str) -> pl.Series:
     """Polars pads a short row without a word, so the fields are counted here."""
-    whole = pl.Series([text.removesuffix("\n")])
+    marks = raw.translate(None, delete=bytes(set(range(256)) - set(f"\n{separator}{quote}".encode())))
     if quote:
-        whole = whole.str.replace_all("{0}[^{0}]*{0}".format(pl.escape_regex(quote)), "")
-    lines: pl.Series = whole.str.split("\n")[0]
-    return lines.str.count_matches(separator, literal=True) + 1
+        marks = b"".join(marks.split(quote.encode())[::2])
+    limits.check("rows", marks.count(b"\n"))
+    lines = pl.read_lines(marks if raw.endswith(b"\n") and marks.endswith(b"\n") else marks + b"\n")
+    return lines.to_series().str.len_bytes() + 1
 
 
 def _unpaired(text: str, quote: str) -> DataError:
