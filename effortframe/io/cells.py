@@ -38,10 +38,9 @@ def typed(
         name = column.name
         if name in text or name in table.text or column.dtype != pl.String or not column.count():
             continue
-        sample = _sample(column)
-        if (found := _clean(column, sample[0])) is not None:
+        if (found := _clean(column, column[0] or column.drop_nulls()[0])) is not None:
             values[name] = found
-        elif _is_common(DATE, sample):
+        elif _is_common(DATE, sample := _sample(column)):
             dates[name] = parse_dates(column)
         elif _is_common(NUMBER, sample) and not _is_code(column, name == first):
             numbers[name] = _number_readings(column, None if table.stored is None else table.stored.to_series(place))
@@ -69,7 +68,7 @@ def _unwrapped(table: Table) -> Table:
 
 def _sample(column: pl.Series) -> list[str]:
     present = column.drop_nulls() if column.has_nulls() else column
-    return [present[place] for place in range(0, len(present), len(present) // SAMPLE + 1)]
+    return present.gather_every(len(present) // SAMPLE + 1).to_list()
 
 
 def _is_common(pattern: re.Pattern[str], sample: list[str]) -> bool:
@@ -105,7 +104,8 @@ def _is_code(column: pl.Series, first: bool) -> bool:
     if not named and not present.is_unique().all():
         return False
     if len(others):
-        return named or others.str.contains(r"^[\w-]*[0-9][\w.-]*$").all()
+        with_unit = others.str.contains("(?i)[0-9](?:h|hrs?|k|fp)$")
+        return named or (others.str.contains(r"^[\w-]*[0-9][\w.-]*$") & ~with_unit).all()
     return not numbers.has_nulls() and numbers.n_unique() < present.n_unique() == len(present)
 
 

@@ -2,10 +2,13 @@
 
 import math
 import re
+from dataclasses import replace
 
 import polars as pl
 
 from effortframe.errors import counted, listing, warn
+from effortframe.io.dates import DATE
+from effortframe.io.gaps import GAPS
 from effortframe.io.header import Row, rows_of, value_columns
 from effortframe.io.numbers import NUMBER, parse_numbers
 from effortframe.io.table import Table, shown
@@ -16,7 +19,8 @@ TOTAL = (
     r"(?:\W*$| ?[:(]| (?:for|of|all|effort|hours|projects|[0-9]+)\b)|\stotals?:?$|^sub-?total"
 )
 STATISTIC = re.compile(r"(?i)(average|avg|mean|median|min|minimum|max|maximum|count|std ?dev|all( projects)?)\W*")
-NOTE = re.compile(r"(?i)[#*`(©]|(notes?|sources?|exported|generated|printed|end of)\b")
+NOTE = re.compile(r"(?i)(notes?|sources?) ?(:|$)|(exported|generated|printed)(:| (by|on|at|from)\b)")
+NOTE_MARKS = tuple("#*`(©")
 
 
 def without_footer(table: Table, footer: int | None) -> Table:
@@ -34,9 +38,9 @@ def without_footer(table: Table, footer: int | None) -> Table:
         note = _is_note(last, label, rows)
         if not (note or _is_statistic(last, label, table) or _adds_up(last, rows, table)):
             break
-        if not (note and NOTE.match(label)):
+        if not (note and (NOTE.match(label) or label.startswith(NOTE_MARKS))):
             left_out[last.number] = label
-        table = table.without([last.number])
+        table = _without_overhang(table.without([last.number]))
     if left_out:
         found = listing(f"row {number} ({shown(label)})" for number, label in sorted(left_out.items()))
         warn(f"Left out {counted(len(left_out), 'row')} of totals or notes: {found}. To keep every row, pass footer=0.")
@@ -52,20 +56,32 @@ def _labelled_totals(table: Table) -> dict[int, str]:
     if not labelled.any():
         return {}
     # A client called Total has a language and dates, like any other project.
-    words = pl.sum_horizontal(~pl.all().str.contains(NUMBER.pattern))
+    cell = pl.all()
+    words = pl.sum_horizontal((cell.str.contains(r"^\W*\pL") & ~cell.is_in(GAPS)) | cell.str.contains(DATE.pattern))
     counts = table.cells.select(words).to_series()
     usual = counts.filter(~labelled).to_frame().select(pl.first().median()).item() or 0
-    totals = labelled & ((counts == 1) | (counts * 2 <= usual))
+    totals = labelled & ((counts <= 1) | (counts * 2 <= usual))
     return dict(zip(table.rows.filter(totals), label.filter(totals), strict=True))
 
 
+def _without_overhang(table: Table) -> Table:
+    """A note with many commas makes columns that have no name and, once it is gone, no values."""
+    cells = table.cells
+    while cells.width > 1 and cells.columns[-1] == f"column_{cells.width}" and not cells.to_series(-1).count():
+        cells = cells[:, :-1]
+    return replace(table, cells=cells)
+
+
 def _is_note(row: Row, label: str, above: list[Row]) -> bool:
-    if len(row.cells) == 1 or row.filled > max(1, len(row.cells) // 2):
-        return False
-    if NOTE.match(label) and not (above[0].cells[0] or " ").startswith(label[0]):
-        return True
     figures = value_columns(above)
+    if NOTE.match(label) and figures:
+        return True
     if row.values & figures or not figures:
+        return False
+    marked_ids = any((other.cells[0] or "").startswith(label[0]) and other.values for other in above)
+    if label.startswith(NOTE_MARKS) and not marked_ids:
+        return True
+    if row.filled > len(row.cells) // 2:
         return False
     # A project that has only a name so far is kept.
     after_blank = row.number > above[-1].number + 1
@@ -88,13 +104,15 @@ def _adds_up(row: Row, above: list[Row], table: Table) -> bool:
     always = frozenset.intersection(*(other.words | other.values for other in above))
     label = "".join(row.cells[place] or "" for place in row.words)
     lacks_id = min(always, default=None) in always - row.words - row.values or row.words & value_columns(above)
-    if lacks_id or re.search("(?i)total", label):
+    # 100, 200, 300 add up by chance, so the more a row resembles a project, the more of it must add up.
+    if "total" in label.lower() or (lacks_id and len(above) > 2):
         needed = max(1, len(places) // 3)
-    # 100, 200, 300 add up by chance, so a row that could be a project must pass a harder test.
-    elif re.search("[0-9]", label) or (row.filled >= len(always) and len(above) < 5):
-        return False
+    elif lacks_id:
+        needed = 2
+    elif len(label) < 3 or re.search("[0-9]", label) or len(above) < 3:
+        needed = max(2, len(places)) if len(above) >= 5 else len(places) + 1
     else:
-        needed = min(len(places), 2 if row.filled < len(always) else len(places))
+        needed = 1 if len(above) >= 5 and len(places) == 1 else max(2, len(places) // 2)
     return sum(_is_sum(table.cells.to_series(place)) for place in places) >= needed
 
 

@@ -36,7 +36,11 @@ def read_workbook(raw: bytes, sheet: str | int | None) -> Table:
             raise DataError(f"Sheet {chosen.name!r} is empty.")
         cells = _with_errors(table.cells, chosen) if may_have_errors else table.cells
         return replace(table, cells=cells, stored=_stored(book, chosen.name, cells))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except BaseException as error:
+        damage = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+        # A cut-off xls makes the Rust reader panic, with an exception class that cannot be imported.
+        if isinstance(error, DataError) or not (isinstance(error, damage) or type(error).__name__ == "PanicException"):
+            raise
         raise DataError(
             f"It is damaged, has a password, or is not a workbook ({str(error).partition(chr(10))[0]}). "
             "Open it in a spreadsheet and save it again as xlsx or CSV."

@@ -53,6 +53,8 @@ def test_honest_text_is_kept(read_column, name, cells):
 def test_first_column_of_ids(read_text):
     assert read_text("item,size\n1.1,1.1\n1.10,1.10\n").rows() == [("1.1", 1.1), ("1.10", 1.1)]
     assert read_text("item,size\n12,5\n12a,6\n13,7\n")["item"].to_list() == ["12", "12a", "13"]
+    with pytest.raises(ef.DataError, match="'40h' in row 3"):
+        read_text("effort,size\n12,5\n40h,6\n13,7\n")
 
 
 @pytest.mark.parametrize("cells", [[*range(20), ">1000"], [*range(6), "a few", "many", "some"]])

@@ -41,7 +41,7 @@ def test_open_quote_never_swallows_rows(read_text):
 
 
 def test_named_encoding_and_separator(read_text):
-    content = "имя:size\nБюджет:3\n".encode("cp1251")
-    assert read_text(content, encoding="cp1251", separator=":").to_dicts() == [{"имя": "Бюджет", "size": 3}]
+    content = "имя:size\nжди:3\n".encode("cp1251")
+    assert read_text(content, encoding="cp1251", separator=":").to_dicts() == [{"имя": "жди", "size": 3}]
     with pytest.raises(ef.DataError, match="encoding='utf-8'"):
         read_text(content, encoding="utf-8")

@@ -69,3 +69,9 @@ def test_open_document(tmp_path):
     document.spreadsheet.addElement(sheet)
     document.save(tmp_path / "a.ods")
     assert ef.read(tmp_path / "a.ods").rows() == [(1.125, date(2024, 1, 31))]
+
+
+@pytest.mark.parametrize("length", [600, 20_000, 33_167])
+def test_cut_off_xls(data, read_text, length):
+    with pytest.raises(ef.DataError, match="damaged"):
+        read_text((data / "forms/maxwell.xls").read_bytes()[:length], "a.xls")
