@@ -3,8 +3,12 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
+
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 class DataError(ValueError):
@@ -17,10 +21,24 @@ class DataWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `DataWarning` that points at the caller's own line."""
+    if (collected := _collector.get()) is not None:
+        collected.append(message)
+        return
     frame, depth = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("effortframe", "functools"):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, DataWarning, stacklevel=depth)
+
+
+@contextmanager
+def quietly() -> Iterator[list[str]]:
+    """Collect the messages of `warn` instead of issuing them. Unlike the `warnings` filters, this is safe in threads."""
+    collected: list[str] = []
+    token = _collector.set(collected)
+    try:
+        yield collected
+    finally:
+        _collector.reset(token)
 
 
 def listing(items: Iterable[object], total: int | None = None, most: int = 5) -> str:

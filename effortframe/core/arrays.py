@@ -1,6 +1,7 @@
 """Array types, and the few operations that most kernels share."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +32,12 @@ def members(labels: Ints) -> list[Ints]:
     >>> [rows.tolist() for rows in members(np.array([5, 2, 5]))]
     [[1], [0, 2]]
     """
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(labels) else []
+    if not len(labels):
+        return []
+    small = labels.min() >= 0 and labels.max() < 1 << 16  # then NumPy sorts in linear time
+    order = np.argsort(labels.astype(np.uint16) if small else labels, kind="stable")
+    edges = [0, *(np.flatnonzero(np.diff(labels[order])) + 1).tolist(), len(labels)]
+    return [order[start:end] for start, end in pairwise(edges)]
 
 
 def combine(codes: Ints) -> Ints:
@@ -46,9 +51,16 @@ def combine(codes: Ints) -> Ints:
     return labels
 
 
+def pattern_labels(mask: Bools) -> Ints:
+    """One label per row, the same for equal rows of a mask."""
+    if mask.shape[1] <= 52:
+        return (mask @ 2.0 ** np.arange(mask.shape[1])).astype(np.intp)
+    return combine(np.packbits(mask, axis=1).astype(np.intp))
+
+
 def patterns(mask: Bools) -> list[Ints]:
     """The rows that share each distinct row of a mask."""
-    return members(combine(np.packbits(mask, axis=1).astype(np.intp)))
+    return members(pattern_labels(mask))
 
 
 def spaced(n: int, most: int) -> Ints:
@@ -96,3 +108,29 @@ def robust_z(values: Floats) -> Floats:
     first, median, third = (row_quantiles(ordered, share)[:, None] for share in (0.25, 0.5, 0.75))
     spread = np.where(third - first > TIE * np.abs(median), 0.7413 * (third - first), np.inf)
     return (values - median) / spread
+
+
+def ranks(values: Floats) -> Floats:
+    """Mid-ranks scaled into (0, 1), with 0.5 for a gap.
+
+    >>> ranks(np.array([30, 10, np.nan, 30, 20])).tolist()
+    [0.75, 0.125, 0.5, 0.75, 0.375]
+    """
+    seen = ~np.isnan(values)
+    _, level, count = np.unique(values[seen], return_inverse=True, return_counts=True)
+    result = np.full(len(values), 0.5)
+    result[seen] = (np.cumsum(count) - count / 2)[level] / len(level)
+    return result
+
+
+def medians_without(values: Floats) -> Floats:
+    """The median of the others, for each value in turn.
+
+    >>> medians_without(np.array([1.0, 2, 4, 8])).tolist()
+    [4.0, 4.0, 2.0, 2.0]
+    """
+    n, ordered = len(values), np.sort(values)
+    if n < 2:
+        return np.full(n, np.nan)
+    lower, upper = (np.where(values > ordered[at], ordered[at], ordered[at + 1]) for at in ((n - 2) // 2, (n - 1) // 2))
+    return (lower + upper) / 2

@@ -6,9 +6,19 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Floats, Ints, combine
+from effortframe.core.arrays import Bools, Floats, Ints, combine, pattern_labels
 from effortframe.errors import DataError, listing
-from effortframe.frames.names import IMPUTED, as_text, commonest_spellings, find, fold, has_own, resolve
+from effortframe.frames.names import (
+    IMPUTED,
+    Columns,
+    as_text,
+    chosen,
+    commonest_spellings,
+    find,
+    fold,
+    has_own,
+    resolve,
+)
 from effortframe.frames.projects import Feature, Kind, Projects
 from effortframe.frames.validation import checked, days
 
@@ -38,9 +48,25 @@ def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = (
     return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
 
 
-def encode_like(frame: pl.DataFrame, history: Projects, schema: str = "new_projects") -> Projects:
+def encode_history(frame: pl.DataFrame, features: Columns, require: Sequence[str] = ()) -> Projects:
+    """Encode a history whose effort is to be explained. `features` defaults to `size` alone."""
+    names = chosen(frame, ["size"] if features is None else features)
+    for role, why in (("effort", "it is what is being estimated"), ("project_id", "it says nothing about a project")):
+        if find(frame.columns, role) in names:
+            raise DataError(f"{role!r} cannot be a feature: {why}. Leave it out of `features`.")
+    if not names:
+        raise DataError("`features` names no column. Leave it out to use size alone.")
+    projects = encode(frame, names, ["effort", *require])
+    if len(projects):
+        refuse_empty_columns(projects)
+    return projects
+
+
+def encode_like(
+    frame: pl.DataFrame, history: Projects, schema: str = "new_projects", require: Sequence[str] = ()
+) -> Projects:
     """Encode other projects with a history's features. A level that the history lacks gets a new code."""
-    roles = checked(frame, schema)
+    roles = checked(frame, schema, require)
     projects = _without_features(frame, roles)
     features, columns = [], []
     for known, past in zip(history.features, history.values.T, strict=True):
@@ -61,6 +87,14 @@ def decode(values: Floats, feature: Feature) -> pl.Series:
     return series.round().cast(pl.Int32).cast(pl.Date) if feature.kind == "date" else series
 
 
+def name_lists(mask: Bools, names: list[str]) -> pl.Series:
+    """For each row, the names of its true columns. Rows with the same pattern share one list."""
+    _, first, pattern = np.unique(pattern_labels(mask), return_index=True, return_inverse=True)
+    cells = pl.Series(np.where(mask[first], np.arange(len(names)), -1).ravel()).replace(-1, None)
+    lists = pl.Series(names).gather(cells).reshape((len(first), len(names))).arr.to_list().list.drop_nulls()
+    return lists.gather(pattern)
+
+
 def groups(names: Sequence[str], *parts: Projects) -> list[Ints]:
     """A label for each combination of the named columns, shared between the parts. A gap is a value of its own."""
     codes = np.empty((sum(map(len, parts)), len(names)), np.intp)
@@ -68,6 +102,20 @@ def groups(names: Sequence[str], *parts: Projects) -> list[Ints]:
         text = pl.concat(as_text(part.column(name)).alias(name) for part in parts)
         codes[:, index] = np.fmax(_level_codes(text, ())[1], -1)
     return np.split(combine(codes), np.cumsum([len(part) for part in parts])[:-1])
+
+
+def positive_column(projects: Projects, name: str, gaps: bool) -> Floats:
+    """A column of amounts of effort, such as estimates or budgets. `gaps` says whether it may have any."""
+    raw = projects.column(name)
+    values = (raw if raw.dtype.is_numeric() else as_text(raw)).cast(pl.Float64, strict=False).to_numpy()
+    wrong = ~(np.isfinite(values) & (values > 0))
+    if gaps and wrong.any():
+        wrong &= as_text(raw).is_not_null().to_numpy()
+    if wrong.any():
+        raise DataError(
+            f"Column {name!r} needs a positive number for {projects.name_rows(wrong)}. Correct it, or filter those rows out."
+        )
+    return values
 
 
 def refuse_empty_columns(projects: Projects) -> None:

@@ -56,6 +56,10 @@ def resolve(names: Sequence[str], name: str) -> str:
     raise error
 
 
+def as_list(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [] if names is None else list(names)
+
+
 def chosen(frame: pl.DataFrame, columns: Columns) -> list[str]:
     """The frame's own names for one name, several, or a Polars selector; each once."""
     if columns is None:
@@ -63,7 +67,7 @@ def chosen(frame: pl.DataFrame, columns: Columns) -> list[str]:
     if isinstance(columns, pl.Expr):
         return frame.clear().select(columns).columns
     names = frame.columns
-    return list(dict.fromkeys(resolve(names, name) for name in ([columns] if isinstance(columns, str) else columns)))
+    return list(dict.fromkeys(resolve(names, name) for name in as_list(columns)))
 
 
 def descriptive(frame: pl.DataFrame) -> list[str]:

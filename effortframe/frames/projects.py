@@ -87,6 +87,11 @@ class Projects:
         return np.fmax(self.values[:, self.is_category], -1).astype(np.intp)
 
     @property
+    def when(self) -> Floats:
+        """The start in days, or else the finish; NaN with neither."""
+        return np.where(np.isnan(self.start), self.finish, self.start)
+
+    @property
     def listed(self) -> list[int]:
         """The feature columns, in the order in which the user listed them."""
         return sorted(range(len(self.features)), key=lambda column: self.features[column].position)
@@ -94,7 +99,9 @@ class Projects:
     @property
     def source_order(self) -> Ints:
         """Puts results back into the order of the frame's rows."""
-        return np.argsort(self.rows, kind="stable")
+        place = np.full(self.source.height, -1)
+        place[self.rows] = np.arange(len(self))
+        return place[place >= 0]
 
     def take(self, which: Ints | Bools) -> Self:
         arrays = ("values", "effort", "size", "start", "finish", "measured", "rows")
@@ -109,6 +116,16 @@ class Projects:
         """Other feature values. Where size is a feature, it follows."""
         size = values[:, self.is_size][:, 0] if self.is_size.any() else self.size
         return replace(self, values=values, size=size)
+
+    def unfinished(self) -> Self:
+        """As they stood before they started, so that nothing learnt later can reach their estimates."""
+        return replace(self, effort=np.full(len(self), np.nan), measured=np.zeros(len(self), bool))
+
+    def logged(self) -> Self:
+        """With the logs of effort and of the size feature."""
+        values = self.values.copy()
+        values[:, self.is_size] = np.log(values[:, self.is_size])
+        return replace(self, values=values, effort=np.log(self.effort))
 
     def columns(self, names: Sequence[str]) -> list[int]:
         known = self.names

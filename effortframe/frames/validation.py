@@ -38,7 +38,7 @@ def checked(frame: pl.DataFrame, schema: str = "projects", require: Sequence[str
 def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame, pl.DataFrame]:
     """The schema's columns, typed; and one row per problem, with its `row`, `column`, `reason` and `value`."""
     rules = _rules(schema)
-    wanted = [*rules, *(_DATES if "elapsed_days" in rules else ())]
+    wanted = [*rules, *(_DATES if "size" in rules else ())]
     columns: dict[str, pl.Series] = {}
     problems = []
     for name in wanted:
@@ -50,7 +50,7 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
                 reason = "must be a date such as 2024-12-31" if name in _DATES else "must be a number"
                 problems.append(_problems(unread.arg_true(), name, reason, raw))
     typed = pl.DataFrame(columns)
-    if all(name in columns for name in _DATES):
+    if "elapsed_days" in rules and all(name in columns for name in _DATES):
         columns["elapsed_days"] = _elapsed_days(columns["start_date"], columns["finish_date"])
     if not all(_clears(columns[name], rules[name]) for name in rules if name in columns):
         problems += _pandera_problems(pl.DataFrame(columns), schema)

@@ -1,0 +1,70 @@
+"""Design matrices: numbers as they are, and categories as dummy columns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from effortframe.core.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Design:
+    """Design column i comes from feature `source[i]`: the number itself, or the dummy for `level[i]`."""
+
+    source: Ints
+    level: Floats  # NaN for a number
+
+    @classmethod
+    def learn(cls, values: Floats, is_category: Bools, *, drop_first: bool = False, most: int | None = None) -> Self:
+        """A dummy for each level present, or for the `most` commonest. `drop_first` leaves a reference level out."""
+        levels: list[Floats] = []
+        for column, categorical in zip(values.T, is_category, strict=True):
+            if not categorical:
+                levels.append(np.array([np.nan]))
+                continue
+            count = level_counts(column)
+            present = np.flatnonzero(count)
+            if most is not None and len(present) > most:
+                present = np.sort(np.argsort(-count, kind="stable")[:most])
+            elif drop_first:
+                present = present[1:]
+            levels.append(present.astype(float))
+        source = np.repeat(np.arange(len(levels)), [len(part) for part in levels])
+        return cls(source, np.concatenate([np.empty(0), *levels]))
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def is_dummy(self) -> Bools:
+        return ~np.isnan(self.level)
+
+    def __call__(self, values: Floats) -> Floats:
+        """The matrix. A gap in a category is a gap in each of its dummies."""
+        matrix = values.T[self.source]
+        for row in np.flatnonzero(self.is_dummy):
+            np.copyto(matrix[row], matrix[row] == self.level[row], where=matrix[row] >= 0)
+        return matrix.T
+
+    def likeliest(self, matrix: Floats, feature: int, reference: float) -> Floats:
+        """The level with the largest dummy; `reference`, which has none, takes what is left of 1."""
+        own = self.source == feature
+        shares = np.column_stack([1 - matrix[:, own].sum(axis=1), matrix[:, own]])
+        return np.asarray(np.r_[reference, self.level[own]][shares.round(9).argmax(axis=1)])
+
+
+def level_counts(codes: Floats) -> Ints:
+    """How often each level occurs. Gaps are not counted."""
+    return np.bincount(codes[codes >= 0].astype(np.intp), minlength=1)
+
+
+def typical(values: Floats, is_category: Bools, mean: bool = False) -> Floats:
+    """Each column's median (or mean) and each category's mode, the first among equals. NaN for an empty column."""
+    centres = np.full(values.shape[1], np.nan)
+    for index, column in enumerate(values.T):
+        if len(seen := column[~np.isnan(column)]):
+            centres[index] = (
+                level_counts(seen).argmax() if is_category[index] else seen.mean() if mean else np.median(seen)
+            )
+    return centres

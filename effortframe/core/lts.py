@@ -1,0 +1,102 @@
+"""Least trimmed squares: FAST-LTS (Rousseeuw and Van Driessen 2006) with batched starts, then single exchanges.
+
+Work happens in orthonormal coordinates, where a vanishing ridge makes every subset solvable. A subset that misses a
+rare dummy therefore needs no special care.
+"""
+
+import numpy as np
+
+from effortframe.core.arrays import Bools, Floats, blocks
+
+STARTS = 500
+SAMPLES = (200, 1_500, 10_000)  # starts compete on ever larger samples
+SURVIVORS = (30, 8, 2)
+_RIDGE = 1e-11
+
+
+def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> Floats:
+    """The residuals of the fit whose `h` smallest squared residuals have the least sum that was found."""
+    n, rng = len(y), np.random.default_rng(seed)
+    x = np.ascontiguousarray(orthonormal * np.sqrt(n))
+    y, rank = y - np.median(y), x.shape[1]
+    shuffled = rng.permutation(n)
+    # Each start costs rank ** 3, and on a wide design a random subset is hardly ever clean anyway.
+    starts = int(np.clip(2e6 / rank**3, 2, STARTS))
+    picks = shuffled[rng.integers(min(n, SAMPLES[-1]), size=(starts, rank + 1))]
+    fits = _solve(x[picks].transpose(0, 2, 1) @ x[picks], np.einsum("sij,si->sj", x[picks], y[picks]), 1e-6)
+    fits[0] = y @ x / n
+    for size, survivors in zip(SAMPLES, SURVIVORS, strict=True):
+        rows = shuffled[: max(size, 10 * rank)]
+        fits, objective = _concentrate(x[rows], y[rows], -(-h * len(rows) // n), fits, 2 if size == SAMPLES[0] else 4)
+        fits = fits[
+            np.unique(objective.round(12 - int(np.log10(objective.max() + 1e-300))), return_index=True)[1][:survivors]
+        ]
+        if len(rows) == n:
+            break
+    polished = [_polish(x, y, h, fit) for fit in fits[: max(1, min(10, 10_000 // n + 1))]]
+    return min(polished, key=lambda residuals: float(np.partition(residuals**2, h - 1)[:h].sum()))
+
+
+def _solve(gram: Floats, moment: Floats, ridge: float = _RIDGE) -> Floats:
+    return np.asarray(np.linalg.solve(gram + ridge * np.eye(gram.shape[-1]), moment[..., None])[..., 0], dtype=float)
+
+
+def _concentrate(x: Floats, y: Floats, h: int, fits: Floats, steps: int) -> tuple[Floats, Floats]:
+    """Refit each start to its `h` best rows, a few times. Returns the fits and their objectives."""
+    for step in range(steps + 1):
+        squares = (y - fits @ x.T) ** 2
+        ordered = np.partition(squares, h - 1, axis=1)
+        if step < steps:
+            inside = (squares <= ordered[:, h - 1 : h]).astype(float)
+            fits = _solve(_grams(x, inside), inside @ (x * y[:, None]), 1e-8)
+    return fits, ordered[:, :h].sum(axis=1)
+
+
+def _grams(x: Floats, weights: Floats) -> Floats:
+    rank = x.shape[1]
+    if len(weights) < rank:
+        return np.array([(x.T * row) @ x for row in weights])
+    total = np.zeros((len(weights), rank * rank))
+    for rows in blocks(len(x), rank * rank):
+        total += weights[:, rows] @ (x[rows, :, None] * x[rows, None, :]).reshape(-1, rank * rank)
+    return total.reshape(-1, rank, rank)
+
+
+def _polish(x: Floats, y: Floats, h: int, fit: Floats) -> Floats:
+    """Concentrate until the subset settles, swap the best pair of rows across its edge, and repeat."""
+    inside, residuals = np.zeros(len(y), bool), y - x @ fit
+    gram, moment, least = _RIDGE * np.eye(x.shape[1]), np.zeros(x.shape[1]), np.inf
+    for _ in range(200):
+        squares, wanted = residuals**2, np.zeros(len(y), bool)
+        order = np.argpartition(squares, h - 1)
+        wanted[order[:h]] = True
+        objective = float(squares @ wanted)
+        if objective >= least * (1 - 1e-12):
+            break
+        if (wanted == inside).all():
+            least = objective
+            if not _exchange(x, residuals, wanted, gram):
+                break
+        changed = np.flatnonzero(wanted != inside)
+        signed = x[changed].T * np.where(wanted[changed], 1, -1)
+        gram, moment, inside = gram + signed @ x[changed], moment + signed @ y[changed], wanted
+        residuals = y - x @ _solve(gram, moment)
+    return residuals
+
+
+def _exchange(x: Floats, residuals: Floats, inside: Bools, gram: Floats) -> bool:
+    """Make the swap that lowers the objective most, among the rows near the edge (Hawkins 1994)."""
+    size, edge = np.abs(residuals), 40
+    leaving, entering = np.flatnonzero(inside), np.flatnonzero(~inside)
+    if not len(entering):
+        return False
+    leaving = leaving[np.argpartition(-size[leaving], min(edge, len(leaving)) - 1)[:edge]]
+    entering = entering[np.argpartition(size[entering], min(edge, len(entering)) - 1)[:edge]]
+    rows = x[np.r_[leaving, entering]]
+    hat, m = rows @ np.linalg.solve(gram, rows.T), len(leaving)
+    keep, add, cross = 1 - np.diagonal(hat)[:m, None], 1 + np.diagonal(hat)[m:], hat[:m, m:]
+    old, new = residuals[leaving, None], residuals[entering]
+    change = (new**2 * keep - old**2 * add + 2 * old * new * cross) / np.maximum(keep * add + cross**2, 1e-9)
+    out, into = np.unravel_index(change.argmin(), change.shape)
+    inside[leaving[out]], inside[entering[into]] = False, True
+    return bool(change[out, into] < -1e-10 * size[leaving].max() ** 2)
