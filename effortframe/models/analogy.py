@@ -1,0 +1,173 @@
+"""Estimation by analogy (Tsunoda et al. 2011, sections 2 and 3.6).
+
+Scale the features, find the k nearest projects, adjust their efforts for size, drop those far from the rest, and
+average. One neighbour search gives the leave-one-out error of every k, and the ranges.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from effortframe.core import mantel
+from effortframe.core.arrays import Bools, Floats, first_minimum, robust_z, spaced
+from effortframe.core.neighbours import Neighbours, nearest, nearest_others
+from effortframe.errors import DataError, counted
+from effortframe.frames.projects import Projects
+from effortframe.frames.similarity import Space
+from effortframe.models.base import Analogues, Model, Prediction, Predictor
+from effortframe.outliers.mantel import inputs as mantel_inputs
+from effortframe.registry import check_between, check_choice, check_count
+
+SELECTION_SAMPLE = 1_000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Analogy(Model):
+    """The mean of the nearest projects' efforts.
+
+    - `k`: the number of neighbours, or `"auto"` for the least leave-one-out squared error from 1 to `max_k`.
+    - `adjust`: `"size"` scales each neighbour's effort by the ratio of sizes (equation 3); `"none"` does not.
+    - `trim`: neighbours whose robust z-score passes this are dropped (equations 7 and 8); `None` keeps all.
+    - `aggregate`: `"mean"`, `"median"`, or `"distance"` for weights of one over the distance.
+    - `weights`: by feature name; each multiplies that feature's squared difference. The default is 1.
+    - `coding`: `"onehot"`, or `"dummy"` for the paper's n - 1 columns per category.
+    - `select`: add features one by one while they lower the leave-one-out error (`"forward"`), or while they raise
+      Mantel's correlation (`"mantel"`).
+    """
+
+    k: int | Literal["auto"] = "auto"
+    max_k: int = 20
+    adjust: Literal["size", "none"] = "size"
+    trim: float | None = 1.65
+    aggregate: Literal["mean", "median", "distance"] = "mean"
+    weights: Mapping[str, float] | None = None
+    coding: Literal["onehot", "dummy"] = "onehot"
+    select: Literal["forward", "mantel"] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.k != "auto":
+            check_count("k", self.k)
+        check_count("max_k", self.max_k)
+        if self.trim is not None:
+            check_between("trim", self.trim, 0)
+        check_choice("adjustment", self.adjust, ("size", "none"))
+        check_choice("aggregate", self.aggregate, ("mean", "median", "distance"))
+        check_choice("coding", self.coding, ("onehot", "dummy"))
+        check_choice("selection", self.select, (None, "forward", "mantel"))
+        if not isinstance(self.weights, Mapping | None):
+            raise DataError(f"`weights` maps feature names to numbers, such as {{'size': 2}}; got {self.weights!r}.")
+        for name, weight in (self.weights or {}).items():
+            if weight != 0:
+                check_between(f"weights[{name!r}]", weight, 0, 1e9)
+
+    @property
+    def needs_size(self) -> bool:
+        return self.adjust == "size"
+
+    def learn(self, history: Projects) -> Predictor:
+        if self.k != "auto" and self.k > len(history):
+            raise DataError(f"k={self.k} is more than the {counted(len(history), 'project')} to learn from. Lower `k`.")
+        weights, given = np.ones(len(history.features)), self.weights or {}
+        weights[history.columns(list(given))] = list(given.values())
+        if self.select and len(history) > 3:
+            weights *= self._selected(history.take(spaced(len(history), SELECTION_SAMPLE)), weights)
+        return _Neighbourhoods(self, history, weights)
+
+    def _selected(self, history: Projects, weights: Floats) -> Bools:
+        def loss(chosen: Bools) -> float:
+            if self.select == "mantel":
+                return float(np.nan_to_num(-mantel.correlation(*mantel_inputs(history.select(chosen))), nan=np.inf))
+            estimate = _Neighbourhoods(replace(self, trim=None), history, weights * chosen).held_out().estimate
+            return float(np.abs(np.log(estimate / history.effort)).mean())
+
+        chosen, least, each = np.zeros(len(weights), bool), np.inf, np.eye(len(weights), dtype=bool)
+        while len(left := np.flatnonzero(~chosen & (weights > 0))):
+            losses = np.array([loss(chosen | each[column]) for column in left])
+            if not losses.min() < least - 1e-9:
+                break
+            chosen, least = chosen | each[left[first_minimum(losses)]], losses.min()
+        return chosen if chosen.any() else ~chosen
+
+
+class _Neighbourhoods(Predictor):
+    def __init__(self, model: Analogy, history: Projects, weights: Floats) -> None:
+        self.model, self.history, self.weights = model, history, weights
+        self.space = Space.learn(history, weights, dummies=model.coding == "dummy")
+        self.points = self.space(history)
+        self.rate = history.effort / self._scale(history)
+        self.k = self._best_k() if model.k == "auto" else int(model.k)
+
+    def predict(self, new: Projects) -> Prediction:
+        return self._average(self.analogues(new, None))
+
+    def held_out(self) -> Prediction:
+        if len(self.history) < 2:
+            return Prediction.even(np.full(1, np.nan))
+        return self._average(
+            self._weigh(self.history, Neighbours(*(part[:, : self.k] for part in self._own_neighbours)))
+        )
+
+    def analogues(self, new: Projects, top: int | None) -> Analogues:
+        found = self._weigh(new, nearest(self.points, self.space(new), self.k, self.space.costs))
+        return Analogues(*(part[:, :top] for part in found))
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "k": self.k,
+            "selected": [name for name, weight in zip(self.history.names, self.weights, strict=True) if weight],
+        }
+
+    def _scale(self, projects: Projects) -> Floats:
+        return projects.size if self.model.needs_size else np.ones(len(projects))
+
+    @cached_property
+    def _own_neighbours(self) -> Neighbours:
+        most = self.model.max_k if self.model.k == "auto" else int(self.model.k)
+        return nearest_others(self.points, min(most, len(self.history) - 1), self.space.costs)
+
+    def _best_k(self) -> int:
+        if len(self.history) < 3:
+            return 1
+        index, distance = self._own_neighbours
+        rates, ks = self.rate[index], np.arange(1, index.shape[1] + 1)
+        if self.model.aggregate == "mean":
+            averages = np.cumsum(rates, axis=1) / ks
+        else:
+            kept = np.ones(rates.shape, bool)
+            averages = np.column_stack(
+                [np.vecdot(self._shares(rates[:, :k], distance[:, :k], kept[:, :k]), rates[:, :k]) for k in ks]
+            )
+        averages -= self.rate[:, None]
+        errors = self._scale(self.history) ** 2 @ (averages * averages)
+        # Errors that are only rounding all count as zero.
+        return 1 + first_minimum(errors + 1e-14 * self.history.effort @ self.history.effort)
+
+    def _weigh(self, projects: Projects, found: Neighbours) -> Analogues:
+        rates = self.rate[found.index]
+        kept = np.ones(rates.shape, bool)
+        if self.model.trim is not None:
+            score = np.abs(robust_z(rates))
+            # A very tight threshold still keeps the most central.
+            kept = score <= np.maximum(self.model.trim, score.min(axis=1, keepdims=True)) + 1e-9
+        adjusted = rates * self._scale(projects)[:, None]
+        return Analogues(
+            found.index, np.sqrt(found.distance), adjusted, self._shares(rates, found.distance, kept), kept
+        )
+
+    def _shares(self, rates: Floats, squared: Floats, kept: Bools) -> Floats:
+        weight = kept.astype(float)
+        if self.model.aggregate == "median":
+            place = np.where(kept, rates, np.inf).argsort(axis=1, kind="stable").argsort(axis=1)
+            weight = (np.abs(place - (kept.sum(axis=1, keepdims=True) - 1) / 2) < 1).astype(float)
+        elif self.model.aggregate == "distance":
+            same = kept & (squared < 1e-24)  # identical projects share all the weight
+            weight = np.where(same.any(axis=1, keepdims=True), same, kept / np.sqrt(np.maximum(squared, 1e-24)))
+        return np.asarray(weight / weight.sum(axis=1, keepdims=True))
+
+    @staticmethod
+    def _average(found: Analogues) -> Prediction:
+        return Prediction.even(np.vecdot(found.weight, found.adjusted))

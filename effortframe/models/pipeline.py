@@ -1,0 +1,168 @@
+"""A model with its imputation, outlier deletion and ranges, all learnt from one history."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from effortframe.core.arrays import Bools, Floats, ranks, spaced
+from effortframe.core.design import level_counts
+from effortframe.errors import DataError, counted
+from effortframe.frames.projects import Projects
+from effortframe.imputation import IMPUTERS
+from effortframe.imputation.base import Filler, name_columns
+from effortframe.models.base import Model, Prediction
+from effortframe.models.ranges import Forecast
+from effortframe.outliers import DETECTORS
+
+PROBES = 64  # projects on which a feature's influence is measured
+SIZE_EXPONENT_DOUBT = 0.15  # how far the exponent of size may differ outside the sizes seen
+
+
+def usable(history: Projects, model: Model) -> Bools:
+    """The rows that a model can learn from."""
+    needs_size = model.needs_size or (model.reads_features and bool(history.is_size.any()))
+    return np.asarray(~np.isnan(history.effort) & ~(np.isnan(history.size) & needs_size))
+
+
+class Pipeline:
+    def __init__(self, model: Model, history: Projects) -> None:
+        """Every row of `history` must be `usable`."""
+        if not len(history):
+            raise DataError("The history has no project with both an effort and a size to learn from.")
+        self.model, self._imputer = model, IMPUTERS.create(model.impute)
+        self._used = ~history.gaps.all(axis=0) & model.reads_features
+        self.observed = self.narrow(history)
+        if self._imputer.drops_rows:
+            if not (complete := ~self.observed.gaps.any(axis=1)).any():
+                columns = name_columns(self.observed, self.observed.gaps)
+                raise DataError(
+                    f"No project is complete in {columns}. Use fewer features, or a method that fills gaps."
+                )
+            self.observed = self.observed.take(complete)
+        self.incomplete = len(history) - len(self.observed)
+        self._filled = self._fill(self.observed)
+        self.outlying = np.zeros(len(self.observed), bool)
+        if model.outliers is not None:
+            self.outlying = DETECTORS.create(model.outliers).examine(self._filled, model.seed).flagged
+            if self.outlying.all():
+                raise DataError(
+                    f"All {counted(len(self.outlying), 'project')} were flagged as outliers. Raise the threshold."
+                )
+        self.history = self._filled.take(~self.outlying) if self.outlying.any() else self._filled
+        self.predictor = model.learn(self.history)
+        self._influences: dict[int, float] = {}
+
+    def narrow(self, projects: Projects) -> Projects:
+        """Only the features that the model uses."""
+        return projects if self._used.all() else projects.select(self._used)
+
+    def complete(self, new: Projects) -> Projects:
+        """New projects as the predictor takes them."""
+        new = self._fill(self.narrow(new))
+        if self.model.needs_size and np.isnan(new.size).any():
+            new = replace(new, size=np.where(np.isnan(new.size), np.median(self.observed.size), new.size))
+        return new
+
+    def positive(self, estimate: Floats) -> Floats:
+        """A linear model can estimate zero or less; a tenth of the least effort then stands in."""
+        return np.where(estimate <= 0, self.history.effort.min() / 10, estimate)
+
+    def predict(self, new: Projects) -> Prediction:
+        return self.predictor.predict(self.complete(new)) if len(new) else Prediction.even(np.empty(0))
+
+    def forecast(self, new: Projects, prediction: Prediction | None = None) -> Forecast:
+        estimate, spread = self.predict(new) if prediction is None else prediction
+        errors, scale = self._calibration
+        new = self.narrow(new)
+        doubt = self._doubt(new.gaps | self.unseen(new)) + self._size_doubt(new)
+        return Forecast(self.positive(estimate), np.sqrt(spread**2 + doubt / scale), errors)
+
+    def unseen(self, new: Projects) -> Bools:
+        """The cells that hold a category that the history lacks."""
+        mask = np.zeros(new.values.shape, bool)
+        for column in np.flatnonzero(new.is_category):
+            known = np.append(level_counts(self.history.values[:, column]) > 0, False)
+            mask[:, column] = (
+                ~new.gaps[:, column] & ~known[np.fmin(new.values[:, column], len(known) - 1).astype(np.intp)]
+            )
+        return mask
+
+    @cached_property
+    def size_range(self) -> tuple[float, float]:
+        return float(np.fmin.reduce(self.history.size)), float(np.fmax.reduce(self.history.size))
+
+    @property
+    def uses_size(self) -> bool:
+        return self.model.needs_size or bool(self.observed.is_size.any())
+
+    @cached_property
+    def log_ratios(self) -> tuple[Floats, Floats]:
+        """Held-out log(actual / estimate) and spread for each row of `observed`; NaN where there is none.
+
+        Deleted outliers count too: the next project may be one.
+        """
+        estimate, spread = np.empty((2, len(self.observed)))
+        estimate[~self.outlying], spread[~self.outlying] = self.predictor.held_out()
+        if self.outlying.any():
+            estimate[self.outlying], spread[self.outlying] = self.predictor.predict(self._filled.take(self.outlying))
+        return np.where(self.observed.measured, np.log(self.observed.effort / self.positive(estimate)), np.nan), spread
+
+    @cached_property
+    def _calibration(self) -> tuple[Floats, float]:
+        """The sorted errors, and the variance of a log ratio at unit spread."""
+        ratio, spread = self.log_ratios
+        known = ~np.isnan(ratio)
+        ratio, spread = ratio[known], spread[known]
+        scale = max(np.pi / 2 * float(np.abs(ratio / spread).mean()) ** 2, 1e-6) if len(ratio) else 1.0
+        return np.sort(ratio / np.sqrt(spread**2 + self._doubt(self.observed.gaps[known]) / scale)), scale
+
+    @cached_property
+    def _filler(self) -> Filler:
+        return self._imputer.filler(self.observed, self.model.seed)
+
+    def _fill(self, projects: Projects) -> Projects:
+        if self.model.reads_gaps or not projects.gaps.any():
+            return projects
+        return projects.with_values(self._filler(projects).values)
+
+    def _doubt(self, unknown: Bools) -> Floats:
+        """The variance that not knowing these cells adds to each log estimate."""
+        columns = np.flatnonzero(unknown.any(axis=0)).tolist()
+        for column in columns:
+            if column not in self._influences:
+                self._influences[column] = self._influence(column)
+        return np.asarray(unknown[:, columns] @ np.array([self._influences[column] for column in columns]), dtype=float)
+
+    def _influence(self, column: int) -> float:
+        """How much the log estimate varies with a feature, less the share that the other numbers give away."""
+        probes, baseline = self._probes
+        values = probes.values.copy()
+        values[:, column] = values[np.random.default_rng(0).permutation(len(values)), column]
+        moved = np.log(self.positive(self.predictor.predict(probes.with_values(values)).estimate))
+        return float(((moved - baseline) ** 2).mean() / 2 * self._own_share[column])
+
+    @cached_property
+    def _probes(self) -> tuple[Projects, Floats]:
+        probes = self.history.take(spaced(len(self.history), PROBES))
+        return probes, np.log(self.positive(self.predictor.predict(probes).estimate))
+
+    @cached_property
+    def _own_share(self) -> Floats:
+        """1 - R-squared of each numeric feature on the others, by ranks. Never near zero, as those may be missing too."""
+        share, numbers = np.ones(len(self.observed.features)), self.observed.numbers[spaced(len(self.observed), 2000)]
+        if numbers.shape[1] > 1:
+            scores = np.column_stack([ranks(column) - 0.5 for column in numbers.T])
+            products = scores.T @ scores + np.eye(scores.shape[1]) * scores.shape[1] / 12
+            share[~self.observed.is_category] = 1 / np.diagonal(products) / np.diagonal(np.linalg.inv(products))
+        return np.maximum(share, 0.25)
+
+    def _size_doubt(self, new: Projects) -> Floats:
+        if not self.uses_size:
+            return np.zeros(len(new))
+        least, most = self.size_range
+        outside = np.fmax(np.log(np.maximum(least / new.size, new.size / most)), 0)
+        unknown = np.isnan(new.size) & ~new.is_size.any()
+        return np.asarray(
+            (SIZE_EXPONENT_DOUBT * outside) ** 2 + (unknown * np.log(self.history.size).var() if unknown.any() else 0)
+        )
