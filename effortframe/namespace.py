@@ -1,1 +1,58 @@
-"""The `df.effort` namespace."""
+"""The `df.effort` namespace: every frame-first function, with the frame as its first argument."""
+
+from types import MethodType
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+import effortframe
+
+if TYPE_CHECKING:
+    from effortframe.reporting.charts import Plots
+
+VERBS = (
+    "prepare",
+    "quality",
+    "missingness",
+    "impute",
+    "imputed_cells",
+    "ampute",
+    "compare_imputers",
+    "flag_outliers",
+    "drop_outliers",
+    "mantel_test",
+    "estimate",
+    "analogy",
+    "analogues",
+    "explain",
+    "portfolio",
+    "productivity",
+    "fit",
+    "backtest",
+    "score",
+    "compare",
+)
+
+
+@pl.api.register_dataframe_namespace("effort")
+@pl.api.register_lazyframe_namespace("effort")
+class EffortNamespace:
+    """`df.effort.impute(...)` is `ef.impute(df, ...)`. A LazyFrame is collected."""
+
+    def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
+        self._frame = frame
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in VERBS:
+            raise AttributeError(f"df.effort has no verb {name!r}.", name=name, obj=self)
+        return MethodType(getattr(effortframe, name), self._frame)
+
+    @property
+    def plot(self) -> "Plots":
+        """Altair charts of this frame."""
+        from effortframe.reporting.charts import Plots
+
+        return Plots(self._frame)
+
+    def __dir__(self) -> list[str]:
+        return [*VERBS, "plot"]

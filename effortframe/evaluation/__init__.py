@@ -1,0 +1,1 @@
+"""Honest evaluation: backtests, scores and comparisons."""

@@ -1,0 +1,144 @@
+"""Estimates every past project from the others, learning the whole pipeline again in each fold."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from effortframe.core.arrays import Floats, Ints
+from effortframe.core.threads import one_blas_thread
+from effortframe.errors import DataError, quietly, warn
+from effortframe.evaluation.leaks import refuse_leaks, warn_of_earlier_steps
+from effortframe.evaluation.splits import Split, random_splits, time_splits
+from effortframe.frames.encoding import groups
+from effortframe.frames.names import Columns, Frame, chosen, eager
+from effortframe.frames.projects import Projects
+from effortframe.models.base import Model, as_model
+from effortframe.models.fitted import history_for
+from effortframe.models.pipeline import Pipeline
+from effortframe.progress import track
+from effortframe.registry import Spec, check_between, check_choice, check_count
+
+Models = Model | str | Sequence[Model | Spec] | Mapping[str, Model | Spec]
+MOST_WARNINGS = 3
+
+
+def backtest(
+    history: Frame,
+    features: Columns = None,
+    models: Models = "auto",
+    *,
+    cv: Literal["kfold", "loo", "halves", "time"] = "kfold",
+    folds: int | None = None,
+    repeats: int | None = None,
+    group: Columns = None,
+    min_history: int = 10,
+    level: float = 0.8,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> pl.DataFrame:
+    """One row per (`model`, `repeat`, `project_id`), with its `fold`, `effort`, `estimate`, `low` and `high`.
+
+    `models` is one model, a list, or a dict of them by name. All meet the same folds. Imputation, outlier deletion,
+    selection and k are learnt again in each fold, and every held-out project is scored, outlier or not.
+
+    - `"kfold"`: `folds` (10) random folds, `repeats` (1) times.
+    - `"loo"`: leave one out.
+    - `"halves"`: a random half estimates the other, `repeats` (10) times.
+    - `"time"`: each project from those that finished before it started, once there are `min_history` of them. The
+      model is refitted at most `folds` times (by default 200, and fewer on a long history).
+
+    `group` names columns whose equal values stay in one fold. Folds run through joblib, which `n_jobs` and
+    `joblib.parallel_config` control.
+    """
+    check_choice("`cv`", cv, ("kfold", "loo", "halves", "time"))
+    check_between("level", level, 0, 1)
+    for option, value, least in (
+        ("folds", folds, 2),
+        ("repeats", repeats, 1),
+        ("min_history", min_history, 1),
+        ("seed", seed, 0),
+    ):
+        if value is not None:
+            check_count(option, value, least)
+    frame, named = eager(history, "The history"), named_models(models)
+    projects = history_for(frame, features, list(named.values()))
+    warn_of_earlier_steps(projects)
+    projects = projects.take(projects.measured)
+    if not len(projects):
+        raise DataError("The history has no project with both a recorded effort and a size to score against.")
+    refuse_leaks(projects)
+    units = np.arange(len(projects))
+    if names := chosen(frame, group):
+        # A project with no value belongs to no group.
+        alone = (
+            pl.DataFrame([projects.column(name) for name in names])
+            .select(pl.all_horizontal(pl.all().is_null()))
+            .to_series()
+        )
+        units = np.unique(np.where(alone.to_numpy(), -1 - units, groups(names, projects)[0]), return_inverse=True)[1]
+    if cv == "time":
+        splits = time_splits(projects, folds or int(np.clip(60_000 // len(projects), 20, 200)), min_history)
+    else:
+        splits = list(random_splits(units, cv, folds or 10, repeats or (10 if cv == "halves" else 1), seed))
+    results = _run_all(projects, units, splits, named, level, n_jobs)
+    for message in list(dict.fromkeys(message for _, messages in results for message in messages))[:MOST_WARNINGS]:
+        warn(f"In some folds: {message}")
+    rows = np.concatenate([split.held for split in splits])
+    repeat, fold = np.repeat([split[:2] for split in splits], [len(split.held) for split in splits], axis=0).T
+    order = np.lexsort([projects.rows[rows], repeat])
+    common = {
+        "repeat": repeat[order],
+        "project_id": projects.ids.gather(rows[order]),
+        "fold": fold[order],
+        "effort": projects.effort[rows[order]],
+    }
+    figures = np.concatenate([figure for figure, _ in results], axis=2)[:, :, order]
+    return pl.concat(
+        pl.DataFrame({"model": name, **common, "estimate": estimate, "low": low, "high": high}, nan_to_null=True)
+        for name, (estimate, low, high) in zip(named, figures, strict=True)
+    )
+
+
+def named_models(models: Models) -> dict[str, Model]:
+    if isinstance(models, Mapping) and "method" not in models:
+        named = {str(name): as_model(model) for name, model in models.items()}
+    else:
+        given: Any = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+        listed = [as_model(model) for model in given]
+        names = [model.name for model in listed]
+        named = {model.name if names.count(model.name) == 1 else repr(model): model for model in listed}
+    if not named:
+        raise DataError("`models` is empty. Leave it out to test the default model.")
+    return named
+
+
+def _run_all(
+    projects: Projects, units: Ints, splits: list[Split], models: dict[str, Model], level: float, n_jobs: int | None
+) -> list[tuple[Floats, list[str]]]:
+    from joblib import Parallel, delayed
+
+    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+        raise DataError(f"`n_jobs` must be a number of workers, or -1 for every core; got {n_jobs!r}.")
+    # Only the unordered generator works on every backend, Dask included.
+    parallel = Parallel(n_jobs=n_jobs, return_as="generator_unordered")
+    jobs = (delayed(_run)(number, projects, units, split, models, level) for number, split in enumerate(splits))
+    done = dict(track(parallel(jobs), len(splits), "Backtesting"))
+    return [done[number] for number in range(len(splits))]
+
+
+def _run(
+    number: int, projects: Projects, units: Ints, split: Split, models: dict[str, Model], level: float
+) -> tuple[int, tuple[Floats, list[str]]]:
+    """One fold's (estimate, low, high) for each model, and the warnings on the way."""
+    history, held = projects.take(split.history(projects, units)), projects.take(split.held).unfinished()
+    figures = []
+    with quietly() as messages, one_blas_thread():
+        for name, model in models.items():
+            try:
+                forecast = Pipeline(model, history).forecast(held)
+            except DataError as error:
+                raise DataError(f"The model {name!r} failed in fold {split.fold}: {error}") from None
+            figures.append([forecast.estimate, *forecast.range(level)])
+    return number, (np.array(figures), messages)

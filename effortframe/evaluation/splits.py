@@ -1,0 +1,80 @@
+"""Which projects a backtest learns from, and which it estimates."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from effortframe.core.arrays import Floats, Ints, members
+from effortframe.errors import DataError, counted, warn
+from effortframe.frames.projects import Projects
+
+MOST_LEFT_OUT = 5_000  # leave-one-out fits once per project
+
+
+class Split(NamedTuple):
+    repeat: int
+    fold: int
+    held: Ints
+    # With a cut-off, the history is what had finished before it; without one, everything that is not held out.
+    cut_off: float | None = None
+
+    def history(self, projects: Projects, units: Ints) -> Ints:
+        rest = ~np.isin(units, units[self.held], kind="table")
+        return np.flatnonzero(rest if self.cut_off is None else rest & (known_from(projects) < self.cut_off))
+
+
+def random_splits(units: Ints, cv: str, folds: int, repeats: int, seed: int) -> Iterator[Split]:
+    """`units` numbers the groups of projects that must stay together, from 0."""
+    count = int(units.max()) + 1
+    if count < 2:
+        raise DataError(f"A backtest needs at least 2 projects, or 2 groups with `group`; there is {count}.")
+    if cv == "loo":
+        if count > MOST_LEFT_OUT:
+            raise DataError(
+                f'Leave-one-out would fit {count:,} times, past the limit of {MOST_LEFT_OUT:,}. Use cv="kfold".'
+            )
+        yield from (Split(0, fold, rows) for fold, rows in enumerate(members(units)))
+        return
+    for repeat in range(repeats):
+        fold_of = np.random.default_rng([seed, repeat]).permutation(count) % (2 if cv == "halves" else folds)
+        parts = members(fold_of[units])
+        # As in Tsunoda et al., a halving estimates one half from the other, and not the reverse.
+        yield from (Split(repeat, fold, rows) for fold, rows in enumerate(parts[1:] if cv == "halves" else parts))
+
+
+def time_splits(projects: Projects, windows: int, min_history: int) -> list[Split]:
+    """Each project is estimated from those that finished before it started.
+
+    With more start dates than `windows`, neighbouring ones share the history of the earliest among them.
+    """
+    when, finished = projects.when, np.sort(known_from(projects))
+    if np.isnan(finished).all():
+        raise DataError("A time-ordered backtest needs dates. Name them with prepare(start=..., finish=...).")
+    if np.isnan(projects.start).all() or np.isnan(projects.finish).all():
+        warn(
+            "With only one of start_date and finish_date, projects are taken to last no time, so a project may learn "
+            "from one that overlapped it. Give both for a strict test."
+        )
+    elif np.isnan(projects.start).any():
+        when = projects.start
+    ready = np.flatnonzero(~np.isnan(when) & (np.searchsorted(finished, when) >= min_history))
+    if not len(ready):
+        raise DataError(
+            f"No project started after {min_history} others had finished. Lower `min_history`, or use another `cv`."
+        )
+    if len(ready) < len(projects):
+        warn(
+            f"{counted(len(projects) - len(ready), 'project')} had no start date, or fewer than {min_history} finished "
+            "projects before it, and so could not be estimated."
+        )
+    starts = np.unique(when[ready])
+    if len(starts) > windows:
+        starts = np.unique(np.sort(when[ready])[np.arange(windows) * len(ready) // windows])
+    parts = members(np.searchsorted(starts, when[ready], "right"))
+    return [Split(0, fold, ready[rows], float(starts[fold])) for fold, rows in enumerate(parts)]
+
+
+def known_from(projects: Projects) -> Floats:
+    """When each project's effort became known."""
+    return projects.start if np.isnan(projects.finish).all() else projects.finish
