@@ -89,6 +89,8 @@ def _without_blank_rows(table: Table) -> Table:
 
 def _found(rows: list[Row]) -> Row:
     """The row that best names the columns of values; among equals, the fullest, and then the first."""
+    while len(rows) > 2 and not rows[-1].values and sum(bool(row.values) for row in rows) * 2 >= len(rows) - 1:
+        rows = rows[:-1]  # a wordy note under the figures is no header
     figures = value_columns(rows, headings=3)
     widest = max(row.filled for row in rows)
 

@@ -83,3 +83,7 @@ def test_any_grid_gives_a_frame_or_a_data_error(read_text, rows, separator, head
         frame = read_text("\n".join(map(separator.join, rows)), header=header)
         assert frame.height > 0
         assert all(name and name == name.strip() for name in frame.columns)
+
+
+def test_a_dated_title_above_a_table_of_words(read_text):
+    assert read_text("Exported,2024-05-24,,\nid,language,size,effort\nN1,Java,,\n").columns[0] == "id"
