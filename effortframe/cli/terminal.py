@@ -1,0 +1,93 @@
+"""What a command leaves behind: tables on a terminal, CSV in a pipe, a file, a message, an exit code."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+from pathlib import Path
+
+import polars as pl
+
+from effortframe.io.write import encoded, flat, save
+from effortframe.reporting.text import figure, printable
+
+MOST_ROWS = 200
+NARROWEST_PROSE = 28  # longer text wraps; numbers never do
+
+
+class Exit(IntEnum):
+    DONE = 0
+    REFUSED = 1
+    USAGE = 2
+    BELOW_THRESHOLD = 3
+    UNEXPECTED = 4
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+
+
+def say(message: str) -> None:
+    """One paragraph on standard error."""
+    print("\n".join(printable(line) for line in message.splitlines() if line.strip()), file=sys.stderr)
+
+
+def pipe(text: str) -> None:
+    """UTF-8, whatever the locale of the scheduler that runs the command."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    sys.stdout.write(text)
+
+
+def deliver(tables: Mapping[str, pl.DataFrame], output: Path | None = None, inputs: Sequence[Path] = ()) -> None:
+    """A file or a terminal gets every table. A pipe gets the first, as CSV with its values untouched."""
+    if output is not None:
+        files = encoded(tables, output)
+        save(files, inputs)
+        say(f"Wrote {', '.join(map(str, files))}.")
+    elif sys.stdout.isatty():
+        for title, table in tables.items():
+            show(table, title if len(tables) > 1 else None)
+    else:
+        pipe(flat(next(iter(tables.values()))).write_csv())
+
+
+def show(table: pl.DataFrame, title: str | None = None) -> None:
+    """Columns that do not fit continue below, beside the first column again, so that no digit is ever cut off."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console()
+    cells = [[printable(column.name), *map(figure, column.to_list())] for column in flat(table.head(MOST_ROWS))]
+    numeric = [dtype.is_numeric() for dtype in table.dtypes]
+    widths = [max(map(cell_len, column)) for column in cells]
+    least = [width if number else min(width, NARROWEST_PROSE) for width, number in zip(widths, numeric, strict=True)]
+    if title:
+        console.print(Text(printable(title[:1].upper() + title[1:]), style="bold"))
+    for places in _fitting(least, console.width):
+        columns = [
+            Column(
+                Text(cells[place][0]),
+                justify="right" if numeric[place] else "left",
+                no_wrap=widths[place] == least[place],
+                overflow="fold",
+            )
+            for place in places
+        ]
+        grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for row in zip(*(cells[place][1:] for place in places), strict=True):
+            grid.add_row(*map(Text, row))
+        console.print(grid, "")
+    if table.height > MOST_ROWS:
+        say(f"These are the first {MOST_ROWS} of {table.height:,} rows. A pipe or --output takes them all.")
+
+
+def _fitting(widths: list[int], room: int) -> Iterator[list[int]]:
+    places = [0]
+    for place in range(1, len(widths)):
+        if len(places) > 1 and sum(widths[shown] + 2 for shown in places) + widths[place] > room:
+            yield places
+            places = [0]
+        places.append(place)
+    if widths:
+        yield places

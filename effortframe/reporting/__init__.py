@@ -1,0 +1,1 @@
+"""From files to results that people read: shared options, charts, and the HTML report."""

@@ -1,0 +1,164 @@
+"""Each option, declared once: `null_values` in a report's TOML is `--null-values` on the command line."""
+
+import csv
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter, Token
+
+
+def _split(text: str) -> list[str]:
+    """Double quotes keep a comma inside a name."""
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
+
+
+def _names(_: object, tokens: Sequence[Token]) -> tuple[str, ...]:
+    return tuple(name for token in tokens for name in _split(token.value))
+
+
+def _numbers(kind: object, tokens: Sequence[Token]) -> tuple[float, ...]:
+    return tuple(map(float, _names(kind, tokens)))
+
+
+def _pairs(tokens: Sequence[Token]) -> list[tuple[str, str]]:
+    parts = [token.value.partition("=") for token in tokens]
+    if not all(name.strip() and sign for name, sign, _ in parts):
+        raise ValueError("Write it as NAME=VALUE.")
+    return [(name.strip(), value.strip()) for name, _, value in parts]
+
+
+def _orders(_: object, tokens: Sequence[Token]) -> dict[str, list[str]]:
+    return {name: _split(levels) for name, levels in _pairs(tokens)}
+
+
+def _model_options(_: object, tokens: Sequence[Token]) -> dict[str, Any]:
+    """A value is TOML, or else a bare word. `impute.k=3` sets an option of an option."""
+    options: dict[str, Any] = {}
+    for name, text in _pairs(tokens):
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        outer, _, inner = name.partition(".")
+        if inner:
+            so_far = options.get(outer, {})
+            value = (so_far if isinstance(so_far, dict) else {"method": so_far}) | {inner: value}
+        options[outer] = value
+    return options
+
+
+_LIST = Parameter(converter=_names, negative=(), show_default=False, metavar="A,B")
+Names = Annotated[tuple[str, ...], _LIST]
+Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
+
+_PAIRS = Parameter(accepts_keys=False, n_tokens=1, allow_repeating=True, negative=(), show_default=False)
+_COLUMNS, _MODEL, _ESTIMATES, _BACKTEST, _FILES = (
+    Parameter(group=Group(title, sort_key=place))
+    for place, title in enumerate(["Columns", "Model", "Estimates", "Backtest", "Reading files"])
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a history, and what its columns mean."""
+
+    id: Annotated[Column, _COLUMNS] = None
+    """The column of project ids, if it is not named project_id."""
+    effort: Annotated[Column, _COLUMNS] = None
+    """The column of actual effort, if it is not named effort."""
+    size: Annotated[Column, _COLUMNS] = None
+    """The column of size, such as function points, if it is not named size."""
+    start: Annotated[Column, _COLUMNS] = None
+    """The column of start dates, if it is not named start_date."""
+    finish: Annotated[Column, _COLUMNS] = None
+    """The column of finish dates, if it is not named finish_date."""
+    categorical: Annotated[Names, _COLUMNS] = ()
+    """Columns of numbers that are really categories."""
+    ordinal: Annotated[dict[str, list[str]], _COLUMNS, _PAIRS, Parameter(converter=_orders, metavar="COLUMN=A,B")] = (
+        field(default_factory=dict)
+    )
+    """A column's levels, lowest first: risk=low,medium,high. Repeat it for each column."""
+    invalid: Annotated[Literal["raise", "drop"], _COLUMNS] = "raise"
+    """Whether a past project with an impossible value stops the run, or is set aside."""
+    preset: Annotated[Literal["isbsg"] | None, _COLUMNS] = None
+    """Take the columns of a known export."""
+
+    sheet: Annotated[int | str | None, _FILES, Parameter(metavar="SHEET")] = None
+    """The history's sheet: a name, or a position from 1."""
+    header: Annotated[int | None, _FILES] = None
+    """The history's row of column names, from 1; 0 if it has none."""
+    footer: Annotated[int | None, _FILES] = None
+    """How many rows to drop from the history's end; 0 keeps every row."""
+    null_values: Annotated[tuple[str | int | float, ...], _LIST, _FILES, Parameter(allow_leading_hyphen=True)] = ()
+    """More values that mark a gap, such as -1."""
+    text: Annotated[Names, _FILES] = ()
+    """Columns to keep as text."""
+    decimal: Annotated[str | None, _FILES] = None
+    """The decimal mark: a point or a comma."""
+    day_first: Annotated[bool | None, _FILES] = None
+    """Whether 01/02/2024 is the first of February."""
+    separator: Annotated[str | None, _FILES] = None
+    """The character between cells."""
+    quote: Annotated[str | None, _FILES] = None
+    """The character around cells that hold the separator."""
+    encoding: Annotated[str | None, _FILES] = None
+    """For text that is not UTF-8, UTF-16 or Windows-1252."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modelling(Reading):
+    """What to learn from a history."""
+
+    features: Annotated[Names, _MODEL] = ()
+    """The columns to estimate from, all known before a project starts. By default, size alone."""
+    model: Annotated[str, _MODEL, Parameter(metavar="NAME")] = "auto"
+    """auto, analogy, regression, lp4ee, atlm, productivity or column."""
+    options: Annotated[
+        dict[str, Any], _MODEL, _PAIRS, Parameter(name="--option", converter=_model_options, metavar="NAME=VALUE")
+    ] = field(default_factory=dict)
+    """An option of the model, such as k=5, outliers=cooks or impute.k=3. Repeat it for each."""
+    level: Annotated[float, _MODEL] = 0.8
+    """How often a range should hold the actual effort."""
+    quality: Annotated[Switch, _MODEL] = False
+    """Learn only from the projects that pass the quality rules."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimating(Modelling):
+    """What to say about new projects."""
+
+    budget: Annotated[float | str | None, _ESTIMATES, Parameter(metavar="AMOUNT|COLUMN")] = None
+    """Each project's budget, as a number or a column. Adds p_overrun."""
+    quantiles: Annotated[tuple[float, ...], _LIST, _ESTIMATES, Parameter(converter=_numbers)] = ()
+    """0.9 adds p90, a budget that is enough 90% of the time."""
+    record: Annotated[Switch, _ESTIMATES] = False
+    """Keep the estimates in the ledger of the history, which must be a repository."""
+    new_sheet: Annotated[int | str | None, _FILES, Parameter(metavar="SHEET")] = None
+    """The sheet of the new projects."""
+    new_header: Annotated[int | None, _FILES] = None
+    """The row of column names of the new projects."""
+    new_footer: Annotated[int | None, _FILES] = None
+    """How many rows to drop from the end of the new projects."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testing(Modelling):
+    """How to backtest the model, and against what."""
+
+    baselines: Annotated[Names, _BACKTEST, Parameter(show_default=",".join)] = ("productivity", "regression", "analogy")
+    """The models to compare with, each with its default options."""
+    manager: Annotated[Column, _BACKTEST] = None
+    """A column of the managers' own estimates, to compare with too."""
+    cv: Annotated[Literal["kfold", "loo", "halves", "time"], _BACKTEST] = "kfold"
+    """How projects are held out. time learns only from those that had already finished."""
+    folds: Annotated[int | None, _BACKTEST] = None
+    """The number of folds; with time, the most refits."""
+    repeats: Annotated[int | None, _BACKTEST] = None
+    """How many times to draw the folds."""
+    group: Annotated[Names, _BACKTEST] = ()
+    """Columns whose equal values stay in one fold."""
+    seed: Annotated[int, _BACKTEST] = 0
+    """The seed of the folds."""

@@ -1,0 +1,97 @@
+"""Files, repositories and frames, read and prepared as the options say."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import effortframe as ef
+from effortframe.errors import DataError, quietly, warn
+from effortframe.frames.names import ROLES, Frame, eager, find
+from effortframe.reporting.options import Estimating, Reading
+
+Source = str | os.PathLike[str] | Frame
+
+ROLE_OPTIONS = dict(zip(("id", "effort", "size", "start", "finish"), ROLES, strict=True))
+_LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
+_CONVENTIONS = ("null_values", "decimal", "day_first", "separator", "quote", "encoding")
+
+
+def is_repository(source: Source | None) -> bool:
+    if not isinstance(source, str | os.PathLike) or not (path := Path(source)).is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
+def read_history(source: Source, options: Reading) -> pl.DataFrame:
+    """With the source's own column names."""
+    return _table(source, options, options.text, {name: getattr(options, name) for name in _LAYOUT})
+
+
+def read_new(source: Source, options: Estimating, text: Iterable[str]) -> pl.DataFrame:
+    def own(message: object) -> str:
+        return re.sub(rf"\b({'|'.join(_LAYOUT)})=", r"new_\1=", str(message))
+
+    try:
+        with quietly() as messages:
+            frame = _table(source, options, text, {name: getattr(options, f"new_{name}") for name in _LAYOUT})
+    except DataError as error:
+        # `text` may name columns that only the history has.
+        if (present := tuple(name for name in text if f"no column {name!r}." not in str(error))) != tuple(text):
+            return read_new(source, options, present)
+        raise DataError(own(error)) from None
+    for message in messages:
+        warn(f"In the new projects: {own(message)}")
+    return frame
+
+
+def roles_of(options: Reading) -> dict[str, str]:
+    """The columns that the options name, by option."""
+    return {option: column for option in ROLE_OPTIONS if (column := getattr(options, option)) is not None}
+
+
+def preparation(options: Reading, columns: list[str] | None = None) -> dict[str, Any]:
+    """The arguments of `prepare`. Given `columns`, only those that speak of one of them."""
+
+    def applies(name: str) -> bool:
+        return columns is None or find(columns, name) is not None
+
+    return {
+        **{option: column for option, column in roles_of(options).items() if applies(column)},
+        "categorical": list(filter(applies, options.categorical)),
+        "ordinal": {name: levels for name, levels in options.ordinal.items() if applies(name)},
+    }
+
+
+def prepared(frame: pl.DataFrame, **arguments: Any) -> pl.DataFrame:
+    """`prepare`, except that a column which stands in the way of a role moves aside."""
+    named = {
+        role: find(frame.columns, arguments[option]) for option, role in ROLE_OPTIONS.items() if option in arguments
+    }
+    in_the_way = [role for role, column in named.items() if column and role not in named.values()]
+    return ef.prepare(frame.rename(moved_aside(frame.columns, in_the_way)), **arguments)
+
+
+def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
+    """New names for the user's columns whose names are needed."""
+    renames = {}
+    for name in taken:
+        if name in columns:
+            renames[name] = f"my_{name}"
+            while renames[name] in columns:
+                renames[name] = f"my_{renames[name]}"
+            warn(f"Your column {name!r} is kept as {renames[name]!r}, because the results use its name.")
+    return renames
+
+
+def _table(source: Source, options: Reading, text: Iterable[str], layout: dict[str, Any]) -> pl.DataFrame:
+    if not isinstance(source, str | os.PathLike):
+        return eager(source)
+    if is_repository(source):
+        with ef.connect(source) as repository:
+            return repository.sql("FROM projects")
+    return ef.read(source, text=list(text), **layout, **{name: getattr(options, name) for name in _CONVENTIONS})

@@ -1,0 +1,139 @@
+"""A history, the new projects and a model, put together from the options. Every command starts here."""
+
+import re
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, get_args
+
+import polars as pl
+
+import effortframe as ef
+from effortframe.errors import DataError, counted, warn
+from effortframe.frames.names import ESTIMATED, find, fold, resolve
+from effortframe.models import MODELS
+from effortframe.models.base import Model
+from effortframe.reporting import sources
+from effortframe.reporting.options import Estimating, Modelling
+from effortframe.reporting.sources import ROLE_OPTIONS, Source
+
+
+@dataclass(frozen=True)
+class Study:
+    options: Modelling
+    projects: pl.DataFrame  # all the past ones, before the quality rules
+    new: pl.DataFrame
+    renames: dict[str, str]  # by the folded name that the user knows
+
+    def column(self, name: str) -> str:
+        return self.renames.get(fold(name), name)
+
+    @cached_property
+    def history(self) -> pl.DataFrame:
+        if not self.options.quality:
+            return self.projects
+        passes = ef.quality(self.projects)["passes"]
+        if not passes.any():
+            raise DataError("No past project passes the quality rules. Leave out `quality` to learn from them all.")
+        if not passes.all():
+            warn(f"Left out {counted(int((~passes).sum()), 'past project')} that failed the quality rules.")
+        return self.projects.filter(passes)
+
+    @cached_property
+    def features(self) -> list[str] | None:
+        """None leaves the choice to the verb."""
+        names = [resolve(self.projects.columns, self.column(name)) for name in self.options.features]
+        return list(dict.fromkeys(names)) or None
+
+    @cached_property
+    def model(self) -> Model:
+        options = dict(self.options.options)
+        for option in fields(MODELS[self.options.model]):
+            # TOML has no word for None.
+            if type(None) in get_args(option.type) and str(options.get(option.name, "")).lower() == "none":
+                options[option.name] = None
+        if isinstance(options.get("column"), str):
+            options["column"] = self.column(options["column"])
+        if isinstance(options.get("weights"), dict):
+            options["weights"] = {self.column(name): weight for name, weight in options["weights"].items()}
+        return MODELS.create(self.options.model, **options)
+
+    @cached_property
+    def fitted(self) -> "ef.Fitted":
+        return ef.fit(self.history, self.features, self.model)
+
+    def estimates(self, options: Estimating) -> pl.DataFrame:
+        fitted = self.fitted
+        budget = self.column(options.budget) if isinstance(options.budget, str) else options.budget
+        try:
+            return fitted.estimate(self.new, level=options.level, budget=budget, quantiles=options.quantiles)
+        except DataError as error:
+            raise _about_new(error) from None
+
+
+def study(history: Source, options: Modelling, new: Source | None = None) -> Study:
+    """Without `new`, the projects to estimate are those of the history that have no effort and no finish yet."""
+    past = sources.read_history(history, options)
+    fresh = (
+        sources.read_new(new, options, options.text) if new is not None and isinstance(options, Estimating) else None
+    )
+    if sources.is_repository(history):
+        past = _prepared_again(past, options, [] if fresh is None else fresh.columns)
+    else:
+        past = sources.prepared(past, **sources.preparation(options), invalid=options.invalid, **_preset(options))
+    renames = {fold(column): ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
+    if not isinstance(options, Estimating):
+        return Study(options, past, past.clear(), renames)
+    resolve(past.columns, "effort")
+    if options.record and not sources.is_repository(history):
+        raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
+    if fresh is None:
+        past, fresh = past.filter(~_is_open(past)), past.filter(_is_open(past))
+    else:
+        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if sources.is_repository(new) else fresh, options)
+    added = [*ESTIMATED, "expected", "p_overrun", *(f"p{100 * share:g}" for share in options.quantiles)]
+    moved = sources.moved_aside(fresh.columns, added)
+    return Study(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames)
+
+
+def _preset(options: Modelling) -> dict[str, Any]:
+    return {"preset": options.preset} if options.preset else {}
+
+
+def _is_open(projects: pl.DataFrame) -> pl.Series:
+    done = [pl.col(name).is_null() for name in ("effort", "finish_date") if name in projects.columns]
+    return projects.select(pl.all_horizontal(done)).to_series()
+
+
+def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[str]) -> pl.DataFrame:
+    """A repository's columns have their roles already, so an option may be meant for the new projects alone."""
+    for option, column in sources.roles_of(options).items():
+        if find(stored.columns, column) is None and find(new_columns, column) is None:
+            warn(f"The repository has no column {column!r}, so its own {ROLE_OPTIONS[option]!r} is used.")
+    for name in (*options.categorical, *options.ordinal):
+        resolve(stored.columns, name)
+    arguments = sources.preparation(options, stored.columns)
+    # Words that were ranked as they were loaded are numbers by now.
+    arguments["ordinal"] = {
+        name: levels
+        for name, levels in arguments["ordinal"].items()
+        if not (stored[resolve(stored.columns, name)].dtype.is_numeric() and any(map(str.isalpha, "".join(levels))))
+    }
+    return sources.prepared(stored, **arguments, invalid=options.invalid)
+
+
+def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
+    """No row is ever set aside, since the total would then be short."""
+    arguments = sources.preparation(options, new.columns)
+    if options.size and "size" not in arguments:
+        if find(new.columns, "size") is None:
+            arguments["size"] = options.size
+        else:
+            warn(f"The new projects have no column {options.size!r}, so their 'size' is taken to be in the same unit.")
+    try:
+        return sources.prepared(new, **arguments, **_preset(options))
+    except DataError as error:
+        raise _about_new(error) from None
+
+
+def _about_new(error: DataError) -> DataError:
+    return DataError("In the new projects: " + re.sub(r", or set their rows aside with .*\)", "", str(error)))

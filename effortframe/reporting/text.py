@@ -1,0 +1,48 @@
+"""Numbers and users' text, as a reader should see them."""
+
+import re
+from decimal import Decimal
+
+# Control characters, and the marks that reverse the direction of the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+GAP = "\N{EN DASH}"
+
+
+def printable(value: object) -> str:
+    r"""On one line, with any character that could command a terminal spelt out.
+
+    >>> print(printable("\x1b[2Jnew\nportal"))
+    \x1b[2Jnew portal
+    """
+    return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1], str(value))
+
+
+def amount(value: float | None, digits: int = 3) -> str:
+    """Rounded to significant digits, since more would claim a precision that no estimate has.
+
+    >>> amount(19_274.6), amount(12.04), amount(0.012345)
+    ('19,300', '12', '0.0123')
+    """
+    return GAP if value is None else f"{Decimal(f'{value:.{digits}g}'):,f}"
+
+
+def figure(value: object) -> str:
+    """A cell of a table. Whole numbers may be ids or years, so they stay as they are.
+
+    >>> figure(19_274.6), figure(0.123456), figure(1.23456e-9), figure(2024)
+    ('19,275', '0.1235', '1.235e-09', '2024')
+    """
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:.4g}"
+    return GAP if value is None else printable(value)
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to all or nothing.
+
+    >>> percent(0.804), percent(0.001), percent(0.999), percent(0)
+    ('80%', '<1%', '>99%', '0%')
+    """
+    if share is None:
+        return GAP
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:,.0%}"
