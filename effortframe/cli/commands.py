@@ -1,22 +1,30 @@
 """The commands. Each imports what it needs as it runs, so that `--help` stays quick."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+import polars as pl
+from cyclopts import App, Group, Parameter
 
-from effortframe.cli.terminal import deliver, say
+import effortframe as ef
+from effortframe.cli.terminal import Exit, deliver, pipe, say
 from effortframe.errors import DataError
-from effortframe.io.write import check_outputs
-from effortframe.reporting.options import Estimating
+from effortframe.io.write import check_outputs, save
+from effortframe.reporting.options import Estimating, Modelling, Names, Reading, Testing
 
 app = App(
     name="effortframe",
-    help="Estimate software effort from a history of past projects.",
+    help="Estimate software effort from a history of past projects.\n\n"
+    "Results go to standard output, as a table on a terminal and as CSV in a pipe.",
     help_format="plaintext",
     result_action="return_value",
     suppress_keyboard_interrupt=False,
+    group_parameters=Group("Options", sort_key=-1),
+    group_arguments=Group("Arguments", sort_key=-2),
 )
+replicate = App(name="replicate", help="Repeat a paper's experiment, beside its published figures.", sort_key=7)
+app.command(replicate)
 
 Output = Annotated[
     Path | None, Parameter(alias="-o", metavar="FILE", help="Write a .csv, .xlsx, .parquet or .json file instead.")
@@ -24,14 +32,14 @@ Output = Annotated[
 FLATTENED = Parameter(name="*")
 
 
-def _guard(output: Path | None, *inputs: Path | None) -> list[Path]:
-    """Refuse a bad output before the work, not after it."""
-    given = [path for path in inputs if path]
-    check_outputs([output] if output else [], given)
-    return given
+def _guarded(output: Path | None, *paths: Path | None) -> list[Path]:
+    """The inputs that were given. A bad output is refused before the work, not after it."""
+    inputs = [path for path in paths if path]
+    check_outputs([output] if output else [], inputs)
+    return inputs
 
 
-@app.command(sort_key=0)
+@app.command(sort_key=0, usage="effortframe estimate HISTORY [NEW] [OPTIONS]")
 def estimate(
     history: Path,
     new: Path | None = None,
@@ -48,8 +56,125 @@ def estimate(
     """
     from effortframe.reporting.study import study
 
-    inputs = _guard(output, history, new)
+    inputs = _guarded(output, history, new)
     work = study(history, options, new)
-    if not work.new.height:
-        raise DataError("There is no project to estimate. Name a file of new projects after the history.")
-    deliver({"estimates": work.estimates(options)}, output, inputs)
+    if not work.new.height and new is None and not options.record:
+        raise DataError("Every project of the history is finished. Name a file of new projects after it.")
+    estimates = work.estimates(options)
+    if output is None and sys.stdout.isatty():
+        # On a screen, what the user typed in would crowd out the answer.
+        names = [name for name in work.new.columns if work.new[name].dtype == pl.String and name != "project_id"]
+        kept = {"project_id", "size", *[name for name in names if name not in (work.features or ())][:1]}
+        estimates = estimates.drop(name for name in work.new.columns if name not in kept)
+        estimates = estimates.with_columns(pl.col("notes").fill_null(""))
+    deliver({"estimates": estimates}, output, inputs)
+
+
+@app.command(sort_key=1)
+def profile(
+    history: Path, /, *, features: Names = (), output: Output = None, options: Annotated[Reading, FLATTENED] = Reading()
+) -> None:
+    """Describe a history's columns and gaps.
+
+    Args:
+        history: The past projects: a file or a repository.
+        features: The columns to describe. By default, all of them.
+    """
+    from effortframe.reporting.profile import profile
+
+    inputs = _guarded(output, history)
+    tables, sentences = profile(history, features, options)
+    deliver(tables, output, inputs)
+    say("\n".join(sentences))
+
+
+@app.command(sort_key=2)
+def backtest(history: Path, /, *, output: Output = None, options: Annotated[Testing, FLATTENED] = Testing()) -> None:
+    """Score a model on past projects, against baselines.
+
+    Args:
+        history: The past projects: a file or a repository.
+    """
+    from effortframe.reporting.study import study
+    from effortframe.reporting.trial import trial
+
+    inputs = _guarded(output, history)
+    work = study(history, options)
+    tables = trial(work, work.history, options)
+    if output is None:
+        del tables["backtest"]
+    deliver(tables, output, inputs)
+
+
+@app.command(sort_key=3)
+def report(config: Path, /) -> Exit:
+    """Write the HTML report that a TOML file describes.
+
+    The exit code is 3 if the report was written, but accuracy or data quality did not meet a threshold.
+
+    Args:
+        config: The settings. `effortframe init` drafts them.
+    """
+    if config.suffix.lower() != ".toml":
+        raise DataError(f"{config} is not a .toml file. Draft one with `effortframe init FILE --output report.toml`.")
+    result = ef.report(config)
+    say(f"Wrote {', '.join(map(str, result.files))}.")
+    for breach in result.breaches:
+        say(f"Threshold not met: {breach}")
+    return Exit.BELOW_THRESHOLD if result.breaches else Exit.DONE
+
+
+@app.command(sort_key=4, usage="effortframe init HISTORY [NEW] [OPTIONS]")
+def init(
+    history: Path,
+    new: Path | None = None,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o", metavar="FILE")] = None,
+    options: Annotated[Reading, FLATTENED] = Reading(),
+) -> None:
+    """Draft a report's TOML from a history's columns.
+
+    Args:
+        history: The past projects: a file or a repository.
+        new: The projects to estimate.
+        output: Write the draft to a new .toml file instead.
+    """
+    from effortframe.reporting.draft import draft
+
+    if output is None:
+        return pipe(draft(history, new, options, Path()))
+    check_outputs([output], [], [".toml"])
+    if output.exists():
+        raise DataError(f"{output} exists already. Remove it, or choose another name.")
+    save({output: draft(history, new, options, output.parent).encode()})
+    say(f"Wrote {output}. Check its guesses, then run `effortframe report {output}`.")
+
+
+@replicate.command
+def tsunoda(*, isbsg: Path | None = None, halvings: int = 100, seed: int = 0, output: Output = None) -> None:
+    """Tsunoda et al.: does deleting outliers help estimation by analogy?
+
+    Args:
+        isbsg: Your own ISBSG export, for the paper's Table 4.
+        halvings: How many random halvings to average over.
+        seed: The seed of the halvings.
+    """
+    from effortframe.replication.tsunoda import replicate
+
+    inputs = _guarded(output, isbsg)
+    deliver(replicate(halvings=halvings, isbsg=isbsg, seed=seed), output, inputs, stacked=True)
+
+
+@replicate.command
+def yenduri(*, repeats: int = 5, seed: int = 0, output: Output = None) -> None:
+    """Yenduri and Iyengar: which way of filling gaps gives the best models?
+
+    Args:
+        repeats: How many times to draw the gaps.
+        seed: The seed of the gaps.
+    """
+    from effortframe.replication.yenduri import replicate
+
+    inputs = _guarded(output)
+    deliver(replicate(repeats=repeats, seed=seed), output, inputs, stacked=True)

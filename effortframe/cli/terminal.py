@@ -36,15 +36,27 @@ def pipe(text: str) -> None:
     sys.stdout.write(text)
 
 
-def deliver(tables: Mapping[str, pl.DataFrame], output: Path | None = None, inputs: Sequence[Path] = ()) -> None:
-    """A file or a terminal gets every table. A pipe gets the first, as CSV with its values untouched."""
+def deliver(
+    tables: Mapping[str, pl.DataFrame],
+    output: Path | None = None,
+    inputs: Sequence[Path] = (),
+    *,
+    stacked: bool = False,
+) -> None:
+    """A file or a terminal gets every table. A pipe gets one CSV with its values untouched.
+
+    That is the first table, or with `stacked` all of them, one under another, beside a column of their titles.
+    """
     if output is not None:
         files = encoded(tables, output)
         save(files, inputs)
         say(f"Wrote {', '.join(map(str, files))}.")
     elif sys.stdout.isatty():
         for title, table in tables.items():
-            show(table, title if len(tables) > 1 else None)
+            show(table, title if len(tables) > 1 or stacked else None)
+    elif stacked:
+        titled = (flat(table).select(pl.lit(title).alias("table"), pl.all()) for title, table in tables.items())
+        pipe(pl.concat(titled, how="diagonal_relaxed").write_csv())
     else:
         pipe(flat(next(iter(tables.values()))).write_csv())
 

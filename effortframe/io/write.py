@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Collection, Iterable, Mapping
@@ -40,6 +41,8 @@ def encoded(tables: Mapping[str, pl.DataFrame], path: Path) -> dict[Path, bytes]
     {'a.csv': b"name,change\\n'=1+1,-2\\n", 'a-next.csv': b'name,change\\n'}
     """
     suffix = path.suffix.lower()
+    if suffix != ".json":
+        tables = _briefly_named(tables)
     if suffix == ".xlsx":
         return {path: _workbook(tables)}
     if suffix == ".json":
@@ -89,6 +92,15 @@ def flat(table: pl.DataFrame) -> pl.DataFrame:
         for column in table
         if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object)
     )
+
+
+def _briefly_named(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Under names that both a sheet and a file can bear."""
+    named: dict[str, pl.DataFrame] = {}
+    for place, (title, table) in enumerate(tables.items(), 1):
+        name = re.sub(r"\W+", "-", title.lower())[:28].strip("-")
+        named[f"{name}-{place}" if name in named else name] = table
+    return named
 
 
 def _csv(table: pl.DataFrame) -> bytes:

@@ -54,7 +54,8 @@ Names = Annotated[tuple[str, ...], _LIST]
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 
-_PAIRS = Parameter(accepts_keys=False, n_tokens=1, allow_repeating=True, negative=(), show_default=False)
+# n_tokens=-1 makes a repeated option add to the earlier ones, where it would replace them.
+_PAIRS = Parameter(accepts_keys=False, n_tokens=-1, consume_multiple=False, negative=(), show_default=False)
 _COLUMNS, _MODEL, _ESTIMATES, _BACKTEST, _FILES = (
     Parameter(group=Group(title, sort_key=place))
     for place, title in enumerate(["Columns", "Model", "Estimates", "Backtest", "Reading files"])
@@ -160,5 +161,7 @@ class Testing(Modelling):
     """How many times to draw the folds."""
     group: Annotated[Names, _BACKTEST] = ()
     """Columns whose equal values stay in one fold."""
+    min_history: Annotated[int, _BACKTEST] = 10
+    """With time, how many projects must have finished before one is estimated."""
     seed: Annotated[int, _BACKTEST] = 0
     """The seed of the folds."""

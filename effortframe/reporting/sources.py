@@ -76,6 +76,11 @@ def prepared(frame: pl.DataFrame, **arguments: Any) -> pl.DataFrame:
     return ef.prepare(frame.rename(moved_aside(frame.columns, in_the_way)), **arguments)
 
 
+def prepared_history(frame: pl.DataFrame, options: Reading) -> pl.DataFrame:
+    preset = {"preset": options.preset} if options.preset else {}
+    return prepared(frame, **preparation(options), invalid=options.invalid, **preset)
+
+
 def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
     """New names for the user's columns whose names are needed."""
     renames = {}

@@ -30,6 +30,16 @@ def for_toml(message: str) -> str:
     return _respelt(message, _key)
 
 
+def as_toml(value: object) -> str:
+    """
+    >>> print(as_toml({"risk": ["low", 2]}))
+    { "risk" = ["low", 2] }
+    """
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{as_toml(key)} = {as_toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=not str(value).isprintable(), default=str)
+
+
 def _respelt(message: str, spell: Callable[[str, object], str]) -> str:
     def option(found: re.Match[str]) -> str:
         try:
@@ -61,5 +71,4 @@ def _key(name: str, value: object) -> str:
         return f"`{name}`"
     if value == "True or False":
         return f"{name} = true or false"
-    text = json.dumps("COLUMN" if value is ... else 0 if value is False else value, ensure_ascii=False)
-    return f"{name} = " + (text.replace('": [', '" = [') if isinstance(value, dict) else text)
+    return f"{name} = {as_toml('COLUMN' if value is ... else value)}"

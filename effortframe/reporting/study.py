@@ -61,10 +61,18 @@ class Study:
     def fitted(self) -> "ef.Fitted":
         return ef.fit(self.history, self.features, self.model)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return "x"
+
+    def budget(self, options: Estimating) -> float | str | None:
+        named = isinstance(options.budget, str)
+        return resolve(self.new.columns, self.column(str(options.budget))) if named else options.budget
+
     def estimates(self, options: Estimating) -> pl.DataFrame:
         fitted = self.fitted
-        budget = self.column(options.budget) if isinstance(options.budget, str) else options.budget
         try:
+            budget = self.budget(options)
             return fitted.estimate(self.new, level=options.level, budget=budget, quantiles=options.quantiles)
         except DataError as error:
             raise _about_new(error) from None
@@ -79,7 +87,7 @@ def study(history: Source, options: Modelling, new: Source | None = None) -> Stu
     if sources.is_repository(history):
         past = _prepared_again(past, options, [] if fresh is None else fresh.columns)
     else:
-        past = sources.prepared(past, **sources.preparation(options), invalid=options.invalid, **_preset(options))
+        past = sources.prepared_history(past, options)
     renames = {fold(column): ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
     if not isinstance(options, Estimating):
         return Study(options, past, past.clear(), renames)

@@ -46,3 +46,8 @@ def percent(share: float | None) -> str:
     if share is None:
         return GAP
     return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:,.0%}"
+
+
+def shortened(value: object, most: int = 28) -> str:
+    text = printable(value)
+    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"

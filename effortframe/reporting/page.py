@@ -1,0 +1,149 @@
+"""Lays findings out as one HTML file, with its styles and charts inside."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import fields
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import polars as pl
+import vl_convert
+from markupsafe import Markup
+
+from effortframe.errors import DataError, counted, listing, quietly
+from effortframe.frames.names import resolve
+from effortframe.reporting import text
+from effortframe.reporting.charts import INK, Plots
+from effortframe.reporting.findings import Findings
+from effortframe.reporting.settings import Settings
+from effortframe.reporting.spelling import for_toml
+
+MOST_LISTED = 50
+MOST_OUTLIERS = 10
+MOST_DRIVERS = 5
+LEAST_EFFECT = 0.01
+
+_MUTED = "#5a6775"
+_THEME = {
+    "aria": False,
+    "background": "transparent",
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None},
+    "title": {"color": INK, "fontSize": 14, "subtitleColor": _MUTED, "subtitleFontSize": 12, "offset": 10},
+    "axis": {"gridColor": "#e8ecf0", "domainColor": "#c5ced7", "tickColor": "#c5ced7", "labelColor": _MUTED}
+    | {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "titleColor": _MUTED, "titlePadding": 8},
+    "legend": {"orient": "bottom", "labelFontSize": 12, "titleFontWeight": "normal", "labelColor": _MUTED},
+}
+
+
+def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("effortframe.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
+    )
+    environment.filters |= {
+        function.__name__: function for function in (text.amount, text.figure, text.percent, counted, listing, for_toml)
+    }
+    work, settings, tables = found.work, found.settings, found.tables
+    label = resolve(work.new.columns, work.column(settings.label)) if settings.label and work.new.height else None
+    return environment.get_template("report.html").render(
+        settings=settings,
+        unit=settings.unit,
+        today=date.today(),
+        notices=notices,
+        breaches=breaches,
+        lacking=found.lacking,
+        measured=found.measured,
+        work=work,
+        summary=work.fitted.summary(),
+        tables=tables,
+        projects=list(_projects(found, label)),
+        rivals=_rivals(tables),
+        chart=_charts(found, label),
+        most_outliers=MOST_OUTLIERS,
+        changed=_changed(settings),
+        versions={name: version(name) for name in ("effortframe", "polars", "numpy", "duckdb")},
+    )
+
+
+def _projects(found: Findings, label: str | None) -> Iterator[dict[str, Any]]:
+    """The projects that the page lists: all of them in their own order, or else the largest."""
+    if (estimates := found.tables.get("estimates")) is None:
+        return
+    if estimates.height > min(MOST_LISTED, found.settings.detail):
+        estimates = estimates.sort("estimate", descending=True, maintain_order=True)
+    budget = found.work.budget(found.settings)
+    for row in estimates.head(max(MOST_LISTED, found.settings.detail)).iter_rows(named=True):
+        analogues, drivers = (
+            found.tables[name].filter(pl.col("project_id") == row["project_id"]).to_dicts()
+            if name in found.tables
+            else []
+            for name in ("analogues", "drivers")
+        )
+        felt = [driver for driver in drivers[1:] if abs(driver["factor"] - 1) >= LEAST_EFFECT][:MOST_DRIVERS]
+        yield {
+            "row": row,
+            "name": row[label] if label else None,
+            "budget": None if (limit := row[budget] if isinstance(budget, str) else budget) is None else float(limit),
+            "analogues": analogues,
+            "typical": drivers[0]["factor"] if drivers else None,
+            "drivers": felt,
+            "rest": math.prod(driver["factor"] for driver in drivers[1:] if driver not in felt),
+        }
+
+
+def _rivals(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
+    """The names of the baselines, by how they did against the chosen model."""
+    rows = tables["comparison"].select("model", "verdict").rows() if "comparison" in tables else []
+    verdicts = {"better": "better", "level": "no clear difference", "worse": "worse"}
+    return {key: [name for name, own in rows if own == verdict] for key, verdict in verdicts.items()}
+
+
+def _charts(found: Findings, label: str | None) -> Any:
+    work, settings, tables = found.work, found.settings, found.tables
+    drawings = {
+        "estimates": lambda: Plots(tables["estimates"]).estimates(label),
+        "actuals": lambda: Plots(tables["backtest"]).actuals(),
+        "models": lambda: Plots(tables["backtest"]).models(),
+        "calibration": lambda: Plots(tables["backtest"]).calibration(level=settings.level),
+        "gaps": lambda: Plots(work.history).gaps(work.features or ["size"]),
+        "sizes": lambda: Plots(work.history if found.flagged is None else found.flagged).effort_by_size(
+            tables.get("estimates")
+        ),
+        "productivity": lambda: Plots(work.history).productivity(list(map(work.column, settings.productivity_by))),
+    }
+
+    def draw(name: str, width: int = 400) -> Markup:
+        """A chart that has nothing to show is left out."""
+        try:
+            with quietly():
+                spec = drawings[name]().to_dict(validate=False)
+        except DataError:
+            return Markup()
+        spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "config": _THEME}
+        svg = Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+        return Markup('<figure role="img" aria-label="{}">{}</figure>').format(spec["title"]["text"], svg)
+
+    return draw
+
+
+def _changed(settings: Settings) -> dict[str, str]:
+    """The settings that differ from their defaults. A page that is forwarded shows no folder names."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{key} = {shown(item)}" for key, item in value.items())
+        if isinstance(value, tuple | list):
+            return ", ".join(map(shown, value))
+        return value.name if isinstance(value, Path) else str(value).lower() if isinstance(value, bool) else str(value)
+
+    defaults = Settings()
+    values = {option.name: getattr(settings, option.name) for option in fields(settings)}
+    return {name: shown(value) for name, value in values.items() if value != getattr(defaults, name)}

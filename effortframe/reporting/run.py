@@ -1,0 +1,63 @@
+"""`report`: from settings to the page and its data files."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from effortframe.errors import DataError, quietly, warn
+from effortframe.io.write import FORMATS, check_outputs, encoded, save
+from effortframe.reporting.findings import findings
+from effortframe.reporting.page import page
+from effortframe.reporting.settings import read_toml, settings_from
+from effortframe.reporting.sources import Source
+from effortframe.reporting.study import study
+from effortframe.reporting.thresholds import breaches
+
+
+@dataclass(frozen=True)
+class Report:
+    """`breaches` has a sentence for each threshold that was not met, and `files` lists what was written."""
+
+    html: str = field(repr=False)
+    tables: dict[str, pl.DataFrame] = field(repr=False)
+    breaches: list[str]
+    files: list[Path]
+
+
+def report(source: Source, new: Source | None = None, **settings: Any) -> Report:
+    """Estimate, backtest and describe the data, and write the page and data files that `output` names.
+
+    `source` is a `.toml` file, whose paths are relative to itself, or else the history: a frame, a file or a repository.
+    `settings` takes the TOML's keys, and overrides them. No file is replaced until all of them are ready.
+    """
+    config = Path(source) if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml" else None
+    written = read_toml(config) if config else {}
+    chosen = settings_from(written | settings)
+
+    def located(key: str, path: Path) -> Path:
+        return config.parent / path.expanduser() if config and key not in settings else path.expanduser()
+
+    if config and chosen.history is None:
+        raise DataError(f'{config} does not say where the past projects are. Add history = "FILE".')
+    history = located("history", chosen.history) if config and chosen.history else source
+    new = located("new", chosen.new) if new is None and chosen.new else new
+    outputs = [located("output", path) for path in chosen.output] or ([config.with_suffix(".html")] if config else [])
+    inputs = [Path(path).expanduser() for path in (source, history, new) if isinstance(path, str | os.PathLike)]
+    check_outputs(outputs, inputs, (".html", *FORMATS))
+
+    try:
+        with quietly() as messages:
+            found = findings(study(history, chosen, new), chosen)
+    finally:
+        for message in (notices := list(dict.fromkeys(messages))):
+            warn(message)
+    unmet = breaches(found.measured, chosen.at_least, chosen.at_most)
+    html = page(found, notices, unmet)
+    files: dict[Path, bytes] = {}
+    for path in outputs:
+        files |= {path: html.encode()} if path.suffix.lower() == ".html" else encoded(found.tables, path)
+    save(files, inputs)
+    return Report(html, found.tables, unmet, list(files))
