@@ -65,8 +65,8 @@ def patterns(mask: Bools) -> list[Ints]:
 
 def spaced(n: int, most: int) -> Ints:
     """Up to `most` positions spread over range(n), in golden-ratio steps that no periodic ordering can alias."""
-    if n <= most:
-        return np.arange(n)
+    if not 0 < most < n:
+        return np.arange(min(n, most))
     edges = np.arange(most + 1) * n // most
     return np.asarray(edges[:-1] + (np.arange(most) * 0.6180339887498949 % 1 * np.diff(edges)).astype(np.intp))
 
@@ -134,3 +134,9 @@ def medians_without(values: Floats) -> Floats:
         return np.full(n, np.nan)
     lower, upper = (np.where(values > ordered[at], ordered[at], ordered[at + 1]) for at in ((n - 2) // 2, (n - 1) // 2))
     return (lower + upper) / 2
+
+
+def skewness(values: Floats) -> float:
+    """Without its sign."""
+    centred = values - values.mean()
+    return abs(float((centred * centred * centred).mean() / centred.var() ** 1.5))

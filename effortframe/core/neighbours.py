@@ -97,6 +97,11 @@ def shortlist(
     return _rank(index, np.where(filled, exact(index), np.inf), k)
 
 
+def least_of(distance: Floats, k: int) -> Neighbours:
+    """The `k` least of each row of distances of about unit size, which carry a matrix product's rounding error."""
+    return shortlist(distance, 1e-9, k, lambda index: np.take_along_axis(distance, index, 1).round(9))
+
+
 def refuse_quadratic(pairs: int, job: str) -> None:
     if pairs > MOST_PAIRS:
         raise DataError(

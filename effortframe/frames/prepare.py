@@ -1,13 +1,14 @@
 """Gives columns their roles, and validates them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from effortframe.errors import DataError, counted, listing, warn
+from effortframe.frames import isbsg
 from effortframe.frames.names import ROLES, Columns, Frame, as_text, chosen, eager, find, fold, resolve
-from effortframe.frames.validation import checked, describe, examine
+from effortframe.frames.validation import describe, examine
 from effortframe.registry import check_choice
 
 Ordinals = Mapping[str, Sequence[str | float]] | Sequence[str] | str | None
@@ -23,6 +24,8 @@ def prepare(
     finish: str | None = None,
     categorical: Columns = None,
     ordinal: Ordinals = None,
+    preset: Literal["isbsg"] | None = None,
+    headers: isbsg.Headers | None = None,
     invalid: Literal["raise", "drop"] = "raise",
 ) -> pl.DataFrame:
     """Rename columns to `project_id`, `effort`, `size`, `start_date` and `finish_date`, and validate them.
@@ -30,30 +33,71 @@ def prepare(
     Only `size` must exist. `categorical` names columns of codes that are categories. `ordinal` maps a column to its
     levels, lowest first, and replaces them with 1, 2, 3...; an Enum or numeric column needs only its name.
 
+    `preset="isbsg"` gives the columns of an ISBSG export their short names first, and checks them too. `headers` adds
+    to the headers that it knows: `{"max_team_size": "Peak Staff"}`.
+
     One error lists every problem. With `invalid="drop"`, a warning lists them and those rows are left out; of rows
     that share an id, the first stays if they agree on effort, size and dates, and none does otherwise.
 
     >>> prepare(pl.DataFrame({"UFP": [120], "Risk": ["high"]}), size="ufp", ordinal={"Risk": ["low", "high"]}).row(0)
     (120, 2)
     """
-    check_choice("value of `invalid`", invalid, ("raise", "drop"))
+    sources = dict(zip(ROLES, (id, effort, size, start, finish), strict=True))
+    frame = arranged(frame, sources, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers)
+    resolve(frame.columns, "size")
+    return validated(frame, preset, invalid).kept
+
+
+class Validated(NamedTuple):
+    kept: pl.DataFrame
+    set_aside: pl.Series  # whether each of the given rows was
+    problems: pl.DataFrame  # as `examine` lists them
+
+
+def arranged(
+    frame: Frame,
+    sources: Mapping[str, str | None],
+    *,
+    categorical: Columns = None,
+    ordinal: Ordinals = None,
+    preset: str | None = None,
+    headers: isbsg.Headers | None = None,
+) -> pl.DataFrame:
+    """The first half of `prepare`: names and kinds of columns. `sources` maps each role to its column."""
+    check_choice("preset", preset, (None, "isbsg"))
     frame = eager(frame)
+    if preset:
+        frame = isbsg.imported(frame, {**(headers or {}), **{role: name for role, name in sources.items() if name}})
+        sources = {}
+    elif headers:
+        raise DataError('`headers` extends a preset. Add preset="isbsg", or rename the columns first.')
     frame = frame.with_columns(*(_as_category(frame[name]) for name in chosen(frame, categorical)))
     frame = frame.with_columns(*(_as_ranks(frame[name], levels) for name, levels in _levels(frame, ordinal).items()))
-    frame = with_roles(frame, dict(zip(ROLES, (id, effort, size, start, finish), strict=True)))
-    resolve(frame.columns, "size")
-    if invalid == "drop":
-        typed, problems = examine(frame)
-        if problems.height:
-            kept = frame.filter(~rejected(typed, problems))
-            warn(
-                f"Set aside {frame.height - kept.height:,} of {counted(frame.height, 'row')}.\n{describe(problems, typed)}"
-            )
-            frame = kept
+    return with_roles(frame, sources)
+
+
+def validated(frame: pl.DataFrame, preset: str | None, invalid: str) -> Validated:
+    """The second half of `prepare`: values, held to the schema of projects and to the preset's."""
+    check_choice("value of `invalid`", invalid, ("raise", "drop"))
+    typed, problems = examine(frame)
+    columns = typed.get_columns()
+    if preset:
+        extra, more = examine(frame, preset)
+        columns, problems = [*columns, *extra], pl.concat([problems, more])
+    if problems.height and invalid == "raise":
+        raise DataError(
+            f"{counted(problems['row'].n_unique(), 'row')} failed validation.\n{describe(problems, typed)}\n"
+            'Correct these values, or set their rows aside with invalid="drop".'
+        )
     # Whole numbers stay whole; everything else takes the type that was validated.
-    return frame.with_columns(
-        column for column in checked(frame) if not (frame[column.name].dtype.is_integer() and column.dtype.is_float())
+    frame = frame.with_columns(
+        column for column in columns if not (frame[column.name].dtype.is_integer() and column.dtype.is_float())
     )
+    if not problems.height:
+        return Validated(frame, pl.repeat(False, frame.height, eager=True), problems)
+    bad = rejected(typed, problems)
+    warn(f"Set aside {bad.sum():,} of {counted(frame.height, 'row')}.\n{describe(problems, typed)}")
+    return Validated(frame.filter(~bad), bad, problems)
 
 
 def with_roles(frame: pl.DataFrame, sources: Mapping[str, str | None]) -> pl.DataFrame:

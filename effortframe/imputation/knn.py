@@ -11,7 +11,7 @@ import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, Ints, blocks, patterns, z_scale
 from effortframe.core.design import typical
-from effortframe.core.neighbours import Points, nearest, refuse_quadratic, shortlist
+from effortframe.core.neighbours import Points, least_of, nearest, refuse_quadratic
 from effortframe.core.threads import in_threads
 from effortframe.errors import counted, warn
 from effortframe.frames.projects import Projects
@@ -94,8 +94,7 @@ def fill_by_column(filling: Filling, donors: Projects, past: Points, own: Points
     def search(rows: Ints) -> list[tuple[int, Ints, Ints]]:
         distance, found = _shared_distance(past, own.take(rows), power), []
         for column, part in gaps_by_column(open_cells[rows]):
-            allowed = distance[part] + barred[column]
-            index, length = shortlist(allowed, 1e-9, min(k, len(donors)), partial(_rounded, allowed))
+            index, length = least_of(distance[part] + barred[column], min(k, len(donors)))
             found.append((column, rows[part], np.where(np.isinf(length), -1, index)))
         return found
 
@@ -114,10 +113,6 @@ def fill_strangers(filling: Filling, donors: Projects, recipients: Projects) -> 
             f"{name_columns(recipients, left)} took the mean or the commonest value there."
         )
         filling.values = np.where(left, typical(donors.values, donors.is_category, mean=True), filling.values)
-
-
-def _rounded(distance: Floats, index: Ints) -> Floats:
-    return np.take_along_axis(distance, index, 1).round(9)
 
 
 def _shared_distance(past: Points, own: Points, power: int) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from effortframe.core.arrays import Floats
+from effortframe.core.arrays import Floats, skewness
 from effortframe.frames.projects import Projects
 from effortframe.models.base import Model, Predictor
 from effortframe.models.linear import SCALES, Linear, Terms
@@ -25,10 +25,7 @@ def least_skewed(values: Floats) -> str:
     >>> least_skewed(np.array([1.0, 10, 100]))
     'log'
     """
-
-    def skew(scale: str) -> float:
-        centred = SCALES[scale][0](values) - SCALES[scale][0](values).mean()
-        return round(abs(float((centred * centred * centred).mean() / centred.var() ** 1.5)), 9)
-
+    if np.ptp(values) <= 1e-12 * np.abs(values).max():
+        return "none"
     possible = list(SCALES)[: 1 + int(values.min() >= 0) + int(values.min() > 0)]
-    return min(possible, key=skew) if np.ptp(values) > 1e-12 * np.abs(values).max() else "none"
+    return min(possible, key=lambda scale: round(skewness(SCALES[scale][0](values)), 9))

@@ -44,6 +44,10 @@ class Predictor(ABC):
     def held_out(self) -> Prediction:
         """Each project of the history as predicted without its own effort; NaN where that cannot be done."""
 
+    def smoothed(self, errors: Floats) -> Floats:
+        """The sorted held-out errors, as the ranges should use them."""
+        return errors
+
     def analogues(self, new: Projects, top: int | None) -> Analogues:
         raise DataError("This model has no analogues. Use ef.Auto or ef.Analogy, or ask for `explain` instead.")
 

@@ -48,6 +48,16 @@ def notes(pipeline: Pipeline, new: Projects, raw_estimate: Floats, for_all: str 
         raw_estimate <= 0,
         "The model gave zero or less, so a tenth of the least past effort stands in. Do not rely on it.",
     )
+    past = pipeline.history
+    low, high = np.fmin.reduce(past.values), np.fmax.reduce(past.values)
+    far = (
+        (np.maximum(low - new.values, new.values - high) > high - low) & (high > low) & ~new.is_category & ~new.is_size
+    )
+    say_of_features(far, "Far outside the history's values: {}.")
+    if pipeline.uses_size:
+        rates, rate = past.effort / past.size, raw_estimate / new.size
+        wild = (rate > 3 * rates.max()) | ((rate > 0) & (rate < rates.min() / 3))
+        say(wild, "No past project came near this effort per unit of size. Do not rely on it.")
     if for_all:
         say(np.ones(len(new), bool), for_all)
     if not parts:

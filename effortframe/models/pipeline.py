@@ -16,6 +16,7 @@ from effortframe.models.ranges import Forecast
 from effortframe.outliers import DETECTORS
 
 PROBES = 64  # projects on which a feature's influence is measured
+LEAST_DOUBT = 0.02  # even a feature that seems not to matter may
 SIZE_EXPONENT_DOUBT = 0.15  # how far the exponent of size may differ outside the sizes seen
 
 
@@ -44,7 +45,7 @@ class Pipeline:
         self._filled = self._fill(self.observed)
         self.outlying = np.zeros(len(self.observed), bool)
         if model.outliers is not None:
-            self.outlying = DETECTORS.create(model.outliers).examine(self._filled, model.seed).flagged
+            self.outlying = DETECTORS.create(model.outliers).examine(self._imputed(self._filled), model.seed).flagged
             if self.outlying.all():
                 raise DataError(
                     f"All {counted(len(self.outlying), 'project')} were flagged as outliers. Raise the threshold."
@@ -75,8 +76,8 @@ class Pipeline:
         estimate, spread = self.predict(new) if prediction is None else prediction
         errors, scale = self._calibration
         new = self.narrow(new)
-        doubt = self._doubt(new.gaps | self.unseen(new)) + self._size_doubt(new)
-        return Forecast(self.positive(estimate), np.sqrt(spread**2 + doubt / scale), errors)
+        doubt = self._doubt(new.gaps | self.unseen(new), scale) + self._size_doubt(new) / scale
+        return Forecast(self.positive(estimate), np.sqrt(spread**2 + doubt), errors)
 
     def unseen(self, new: Projects) -> Bools:
         """The cells that hold a category that the history lacks."""
@@ -115,23 +116,25 @@ class Pipeline:
         known = ~np.isnan(ratio)
         ratio, spread = ratio[known], spread[known]
         scale = max(np.pi / 2 * float(np.abs(ratio / spread).mean()) ** 2, 1e-6) if len(ratio) else 1.0
-        return np.sort(ratio / np.sqrt(spread**2 + self._doubt(self.observed.gaps[known]) / scale)), scale
+        errors = ratio / np.sqrt(spread**2 + self._doubt(self.observed.gaps[known], scale))
+        return self.predictor.smoothed(np.sort(errors)), scale
 
     @cached_property
     def _filler(self) -> Filler:
         return self._imputer.filler(self.observed, self.model.seed)
 
     def _fill(self, projects: Projects) -> Projects:
-        if self.model.reads_gaps or not projects.gaps.any():
-            return projects
-        return projects.with_values(self._filler(projects).values)
+        return projects if self.model.reads_gaps else self._imputed(projects)
 
-    def _doubt(self, unknown: Bools) -> Floats:
-        """The variance that not knowing these cells adds to each log estimate."""
+    def _imputed(self, projects: Projects) -> Projects:
+        return projects.with_values(self._filler(projects).values) if projects.gaps.any() else projects
+
+    def _doubt(self, unknown: Bools, scale: float) -> Floats:
+        """What not knowing these cells adds to each squared spread."""
         columns = np.flatnonzero(unknown.any(axis=0)).tolist()
         for column in columns:
             if column not in self._influences:
-                self._influences[column] = self._influence(column)
+                self._influences[column] = self._influence(column) / scale + LEAST_DOUBT
         return np.asarray(unknown[:, columns] @ np.array([self._influences[column] for column in columns]), dtype=float)
 
     def _influence(self, column: int) -> float:

@@ -1,0 +1,176 @@
+"""The default model: analogy with learnt weights.
+
+A Gaussian process on log(effort / size) learns from the history how much each feature matters, and whether through a
+slope, a curve, a category or plain similarity. Student-t noise softens outliers. `auto_terms` lists the parts.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from effortframe.core.arrays import Floats, blocks
+from effortframe.core.evidence import Problem, learn
+from effortframe.core.neighbours import least_of
+from effortframe.core.process import Inputs
+from effortframe.core.threads import one_blas_thread
+from effortframe.errors import DataError
+from effortframe.frames.projects import Projects
+from effortframe.models.auto_terms import Terms
+from effortframe.models.base import Analogues, Model, Prediction, Predictor
+
+MOST_ANALOGUE_ROWS = 20_000_000
+SMOOTHING = 80  # the logistic shape counts for this many held-out errors
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Auto(Model):
+    """The recommended model, which needs no tuning.
+
+    With dates, it follows any drift in productivity that the history supports; `recency=False` ignores the dates.
+    It reads gaps itself, unless `impute` names another method.
+    """
+
+    recency: bool = True
+
+    @property
+    def needs_size(self) -> bool:
+        return True
+
+    @property
+    def reads_gaps(self) -> bool:
+        return self.impute == "auto"
+
+    def learn(self, history: Projects) -> Predictor:
+        with one_blas_thread():
+            return _Learnt(history, self.recency)
+
+
+class _Learnt(Predictor):
+    def __init__(self, history: Projects, recency: bool) -> None:
+        self.history, self.terms = history, Terms(history, recency)
+        inputs, rate = self.terms.inputs(history, past=True), np.log(history.effort / history.size)
+        self.centre = float(np.median(rate))
+        self.scatter = _scatter(rate - self.centre, inputs.raw[:, 0])
+        group, prior = self.terms.prior(self.scatter)
+        self.process, self.decided = learn(
+            Problem(self.terms, group, inputs, (rate - self.centre) / self.scatter), prior
+        )
+        self.habit = _Habit(self.process.y, lambda: self.process.y - self.process.left_out[0])
+
+    def predict(self, new: Projects) -> Prediction:
+        inputs = self.terms.inputs(new)
+        with one_blas_thread():
+            return self._prediction(inputs, *self.process.predict(inputs))
+
+    def held_out(self) -> Prediction:
+        process = self.process
+        if len(self.history) < 2:
+            return Prediction.even(np.full(1, np.nan))
+        residual, variance = process.left_out
+        variance = (variance - process.settings.noise_of(process.inputs) * process.inflation).clip(0)
+        return self._prediction(self.terms.inputs(self.history), process.y - residual, variance)
+
+    def smoothed(self, errors: Floats) -> Floats:
+        """A few errors place the tails badly, so they lean on a logistic shape.
+
+        They are also too small, as the settings were chosen with every project in view: by about one project's worth
+        for each setting that the data decided.
+        """
+        n = len(errors)
+        place = np.arange(1, n + 1)
+        shape = np.log(place / (n + 1 - place)) / np.log(4) * np.abs(errors).sum() * (n + 1) / max(n, 1) ** 2
+        return np.asarray((SMOOTHING * shape + n * errors) / (SMOOTHING + n) * (1 + self.decided / len(self.history)))
+
+    def analogues(self, new: Projects, top: int | None) -> Analogues:
+        n, inputs = len(self.history), self.terms.inputs(new)
+        count = min(top or n, n)
+        if len(new) * count > MOST_ANALOGUE_ROWS:
+            raise DataError(
+                f"That would be {len(new) * count:,} rows of analogues, past the limit of {MOST_ANALOGUE_ROWS:,}. "
+                "Ask for the most similar few, with top=10."
+            )
+        index, (distance, weight) = np.empty((len(new), count), np.intp), np.empty((2, len(new), count))
+        for rows in blocks(len(new), n, MOST_ANALOGUE_ROWS // 2):
+            own = inputs.take(rows)
+            apart = self._squared_distance(own)
+            index[rows], distance[rows] = least_of(apart, count)
+            share = self.habit.share(self.process.predict(own)[0])[:, None]
+            weight[rows] = (
+                share * np.take_along_axis(self.process.weights(own), index[rows], 1)
+                + (1 - share) * self.habit.weights[index[rows]]
+            )
+        adjusted = (self.history.effort / self.history.size)[index] * np.exp(self.terms.scales.log_size(inputs.raw))[
+            :, None
+        ]
+        return Analogues(index, np.sqrt(distance), adjusted, weight, np.ones(index.shape, bool))
+
+    def details(self) -> dict[str, Any]:
+        softened = np.argsort(-self.process.inflation, kind="stable")[
+            : min(20, int((self.process.inflation > 3).sum()))
+        ]
+        return {"follows_dates": bool(self.terms.dated), "softened": self.history.take(softened).ids.to_list()}
+
+    def _prediction(self, inputs: Inputs, mean: Floats, variance: Floats) -> Prediction:
+        log_rate = self.centre + self.scatter * self.habit(mean)
+        estimate = np.exp((self.terms.scales.log_size(inputs.raw) + log_rate).clip(-600, 600))
+        return Prediction(estimate, np.sqrt(variance + self.process.settings.noise_of(inputs)))
+
+    def _squared_distance(self, new: Inputs) -> Floats:
+        """How far the model would expect two projects' log rates to differ, with a little extra for unlike sizes."""
+        settings, past = self.process.settings, self.process.inputs
+        root = np.sqrt(settings.variances[1:]) * self.scatter
+
+        def position(inputs: Inputs) -> Floats:
+            return np.column_stack([self.terms(inputs.raw)[:, 1:] * root, inputs.raw[:, 0] * 0.3 * self.scatter])
+
+        own, apart = position(new), np.empty((len(new.raw), len(past.raw)))
+        for rows in blocks(len(past.raw), len(own) + len(root)):
+            others = position(past.take(rows))
+            local = 2 * self.scatter**2 * (settings.kernel - settings.covariance(new, past.take(rows))[0])
+            apart[:, rows] = np.vecdot(own, own)[:, None] + np.vecdot(others, others) - 2 * own @ others.T + local
+        return np.abs(apart)
+
+
+def _scatter(rate: Floats, size: Floats) -> float:
+    """About the sd of the log rate around its trend with size. The spread without the trend counts as one project."""
+    size = size - size.mean()
+    around = rate - rate.mean() - size * (size @ rate) / max(float(size @ size), 1e-9)
+    variance = (len(rate) * np.abs(around).mean() ** 2 + np.abs(rate).mean() ** 2) / max(len(rate) - 1, 1)
+    return max(1.25 * float(np.sqrt(variance)), 1e-6)
+
+
+class _Habit:
+    """Where many projects have exactly one rate, as when tasks take just what was estimated, the median sits on it.
+
+    A mean near that rate is then drawn onto it. The strength is averaged over a grid, by leave-one-out error.
+    """
+
+    GRID = tuple((gap, slope) for gap in (0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.9) for slope in (1, 1.5, 2.5))
+
+    def __init__(self, y: Floats, left_out: Callable[[], Floats]) -> None:
+        levels, counts = np.unique(y.round(6), return_counts=True)
+        usual = y.round(6) == levels[counts.argmax()]
+        self.rate, self.weights = float(y[usual].mean()), usual / usual.sum()
+        self.mix = {(0.0, 1.0): 1.0}
+        if counts.max() >= max(3, 0.1 * len(y)) and len(levels) > 1:
+            offset = left_out() - self.rate
+            errors = np.array(
+                [np.abs(self.rate + offset * self._share(offset, *point) - y).sum() for point in self.GRID]
+            )
+            odds = np.exp(-len(y) * (errors / errors.min() - 1))
+            self.mix = {
+                point: float(share) for point, share in zip(self.GRID, odds / odds.sum(), strict=True) if share > 0
+            }
+
+    def __call__(self, mean: Floats) -> Floats:
+        return self.rate + self.share(mean) * (mean - self.rate)
+
+    def share(self, mean: Floats) -> Floats:
+        """How much of the way from the habitual rate to the mean the estimate goes."""
+        return np.asarray(sum(weight * self._share(mean - self.rate, *point) for point, weight in self.mix.items()))
+
+    @staticmethod
+    def _share(offset: Floats, gap: float, slope: float) -> Floats:
+        return np.asarray((slope * (1 - gap / np.maximum(np.abs(offset), 1e-12))).clip(0, 1))

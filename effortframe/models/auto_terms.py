@@ -1,0 +1,212 @@
+"""How `Auto` sees a project: its axes, its basis columns, and what is believed of each before the data speak.
+
+The target is log(effort / size) in units of its scatter, so with no evidence effort is proportional to size.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from effortframe.core.arrays import Floats, Ints, skewness, spaced, z_scale
+from effortframe.core.design import level_counts
+from effortframe.core.evidence import Belief
+from effortframe.core.normal import Normal, expectation_maximisation
+from effortframe.core.process import Inputs
+from effortframe.frames.projects import Projects
+
+SAMPLE = 3_000  # rows that fix the scales and knots
+MOST_DUMMIES, MOST_RAMPS, MOST_JOINT = 600, 240, 60
+TIME_AXIS = 0.5  # time starts with less say in the distance than a feature has
+REACH = 4.0  # standard deviations, past which a feature other than size has no further effect
+
+
+class Family(NamedTuple):
+    """A prior: the median variance, and the sd of its log for one member and for the whole family together."""
+
+    median: float
+    own: float
+    shared: float = 0.0
+
+
+SIZE = Family(0.02, 1.5)  # for the exponent of size, in absolute terms
+PRODUCT = Family(0.03, 2.0)
+LINEAR = Family(0.03, 0.8, 2.0)
+LEVELS = Family(0.16, 0.8, 2.0)
+CURVE = Family(0.025, 0.8, 2.0)
+DRIFT = Family(0.02, 2.0)
+AXIS = Family(3.0, 1.0, 1.0)
+KERNEL = Family(0.35, 1.5)
+NOISE = Family(0.5, 1.5)
+NOISE_BY_SIZE, NOISE_BY_GAPS = Family(1.0, 0.7), Family(1.5, 1.0)
+
+
+class Scales:
+    """Size and the numeric features as z-scores, logged where that makes them less skewed, with gaps filled."""
+
+    def __init__(self, history: Projects) -> None:
+        numbers = self._numbers(history)
+        self.varying = (z_scale(numbers)[1] > 0) | (np.arange(numbers.shape[1]) == 0)
+        numbers = numbers[:, self.varying]
+        self.least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        self.shift, self.logged = np.zeros(len(most)), np.arange(len(most)) == 0
+        for index, column in list(enumerate(numbers[spaced(len(numbers), SAMPLE)].T))[1:]:
+            column = column[~np.isnan(column)]
+            if self.least[index] >= 0 and len(column) and np.ptp(column) > 0:
+                self.shift[index] = 0 if self.least[index] > 0 else np.median(column[column > 0]) / 10
+                self.logged[index] = skewness(np.log(column + self.shift[index])) < skewness(column) - 1e-6
+        self.floor = np.where(np.arange(len(most)) == 0, 0, self.least / 2)
+        self.centre, self.factor = z_scale(self._bend(numbers))
+        self.factor[0] = self.factor[0] or 1
+        self.scores = (self._bend(numbers) - self.centre) * self.factor
+        low, high = np.minimum(np.fmin.reduce(self.scores), -1) - 1, np.maximum(np.fmax.reduce(self.scores), 1) + 1
+        self.low, self.high = np.r_[-np.inf, np.maximum(low[1:], -REACH)], np.r_[np.inf, np.minimum(high[1:], REACH)]
+
+    def __call__(self, projects: Projects) -> Floats:
+        """A gap takes its conditional mean, which is the right stand-in for a model that is mostly linear."""
+        scores = ((self._bend(self._numbers(projects)[:, self.varying]) - self.centre) * self.factor).clip(
+            self.low, self.high
+        )
+        if np.isnan(scores).any():
+            scores = self._joint.complete(scores) if scores.shape[1] <= MOST_JOINT else np.nan_to_num(scores)
+        return np.asarray(scores)
+
+    def log_size(self, scores: Floats) -> Floats:
+        return np.asarray(self.centre[0] + scores[:, 0] / self.factor[0])
+
+    def log_product(self, scores: Floats) -> Floats:
+        """The log of the product of the positive features other than size, up to a constant."""
+        positive = np.flatnonzero(self.least[1:] > 0) + 1
+        bent = self.centre[positive] + scores[:, positive] / self.factor[positive]
+        logs = np.where(self.logged[positive], bent, np.log(np.maximum(bent, self.floor[positive])))
+        return np.asarray(logs.sum(axis=1) * (len(positive) > 1))
+
+    @cached_property
+    def _joint(self) -> Normal:
+        scores = self.scores[spaced(len(self.scores), SAMPLE)]
+        return expectation_maximisation(scores, scores.shape[1] / 4, 2e-3, 30)
+
+    def _bend(self, numbers: Floats) -> Floats:
+        bent, logged = numbers.copy(), self.logged
+        bent[:, logged] = np.log(np.maximum(numbers[:, logged], self.floor[logged]) + self.shift[logged])
+        return bent
+
+    @staticmethod
+    def _numbers(projects: Projects) -> Floats:
+        size = projects.values[:, projects.is_size] if projects.is_size.any() else projects.size
+        return np.column_stack([size, projects.values[:, ~projects.is_category & ~projects.is_size]])
+
+
+class Terms:
+    """The basis columns, in groups that share a variance:
+
+    - size, on a bend that flattens for large projects, since fixed costs fade; and with less weight, straight;
+    - the product of the positive features, since cost drivers often all pull the same way, as in COCOMO;
+    - each number, less what size already says about it;
+    - ramps between each number's quantiles, which add up to a curve or a step;
+    - ramps over time, a random walk in which recent projects count for more;
+    - each category's levels.
+    """
+
+    def __init__(self, history: Projects, dated: bool) -> None:
+        self.scales = Scales(history)
+        counts = [level_counts(column) for column in history.values[:, history.is_category].T]
+        self.categories = np.flatnonzero(history.is_category)[[np.count_nonzero(count) > 1 for count in counts]]
+        counts = [count for count in counts if np.count_nonzero(count) > 1]
+        self.clock = "start" if not np.isnan(history.start).all() else "finish"
+        dates = getattr(history, self.clock)
+        self.period = np.fmin.reduce(dates), np.fmax.reduce(dates)
+        self.dated = dated and np.isnan(dates).mean() < 0.5 and self.period[1] > self.period[0]
+        self.width = len(self.scales.factor)
+
+        sample = history.take(spaced(len(history), SAMPLE))
+        raw = self.inputs(sample, past=True).raw
+        straight = self._straight(raw)
+        # Size and its bend stand as they are; what the other columns share with size is taken out.
+        size = raw[:, 0] - raw[:, 0].mean()
+        self.on_size = np.r_[0, 0, size @ straight[:, 2:] / max(size @ size, 1e-9)]
+        self.centre, factor = z_scale(straight - np.outer(raw[:, 0], self.on_size))
+        self.factor = np.r_[factor[0] or 1, 1, factor[2] * (factor[2] < 1e6), np.ones(self.width - 1)]
+
+        axes = self.width + self.dated
+        pieces = int(np.clip(np.sqrt(len(history)) / 2, 4, min(16, max(MOST_RAMPS // axes, 1))))
+        knots = [np.unique(np.quantile(column, np.linspace(0, 1, pieces + 1)).round(6)) for column in raw[:, :axes].T]
+        knots = [own if len(own) > 2 else own[:1] for own in knots]
+        self.ramp_axis = np.repeat(np.arange(axes), [len(own) - 1 for own in knots])
+        self.ramp_start, self.ramp_length = (
+            np.concatenate([own[:-1] for own in knots]),
+            np.concatenate([np.diff(own) for own in knots]),
+        )
+        self.ramp_centre, self.ramp_factor = np.zeros(len(self.ramp_axis)), np.ones(len(self.ramp_axis))
+        ramps = self._ramps(raw)
+        self.ramp_centre = ramps.mean(axis=0)
+        self.ramp_factor = (np.bincount(self.ramp_axis, ramps.var(axis=0))[self.ramp_axis] + 1e-9) ** -0.5
+
+        every = np.sort(np.concatenate([np.zeros(MOST_DUMMIES + 1), *counts]))
+        self.counts = [count * (count > every[-MOST_DUMMIES - 1]) for count in counts]
+        self.seen = [max(int(count.sum()), 1) for count in counts]
+
+    def inputs(self, projects: Projects, past: bool = False) -> Inputs:
+        """A new project with no date, or a later one, takes the latest level of the drift."""
+        scores, codes = self.scales(projects), projects.values[:, self.categories]
+        numbers = scores
+        if self.dated:
+            first, last = self.period
+            elapsed = ((getattr(projects, self.clock) - first) / (last - first)).clip(0, 1)
+            numbers = np.column_stack([scores, 3 * np.nan_to_num(elapsed, nan=0.5 if past else 1)])
+        gaps = projects.gaps.mean(axis=1) if past and projects.features else np.zeros(len(projects))
+        noise = np.column_stack([np.ones(len(projects)), scores[:, 0].clip(-2.5, 2.5), 3 * gaps])
+        axes = numbers.clip(-2 * REACH, 2 * REACH)
+        if self.dated:
+            axes[:, -1] *= TIME_AXIS
+        return Inputs(axes, codes, noise, np.hstack([numbers, codes]))
+
+    def __call__(self, raw: Floats) -> Floats:
+        straight = (self._straight(raw) - np.outer(raw[:, 0], self.on_size) - self.centre) * self.factor
+        straight[:, 2] = straight[:, 2].clip(-REACH, REACH)
+        dummies = []
+        for codes, count, seen in zip(raw[:, self.width + self.dated :].T, self.counts, self.seen, strict=True):
+            levels = np.flatnonzero(count)
+            # A gap is the history's mix of levels; an unseen level has no effect of its own.
+            dummies.append(np.where(np.isnan(codes)[:, None], count[levels] / seen, codes[:, None] == levels))
+        return np.hstack([np.ones((len(raw), 1)), straight, self._ramps(raw), *dummies])
+
+    def prior(self, scatter: float) -> tuple[Ints, Belief]:
+        """The group of each basis column, and the prior on all the settings. Features share out their families."""
+        features = max(self.width - 1 + len(self.categories), 1)
+        exponent = (self.scales.factor[0] * scatter) ** -2
+        curved, ramps = np.unique(self.ramp_axis, return_counts=True)
+        groups = [
+            (SIZE, exponent, 1),
+            (SIZE, exponent / 10, 1),
+            (PRODUCT, 1, 1),
+            *[(LINEAR, features**-0.5, 1)] * (self.width - 1),
+            *[
+                (DRIFT, 1, count) if axis == self.width else (CURVE, features**-0.5 if axis else 1, count)
+                for axis, count in zip(curved, ramps, strict=True)
+            ],
+            *[(LEVELS, features**-0.5, np.count_nonzero(count)) for count in self.counts],
+        ]
+        groups = [group for group in groups if group[2]]
+        axes = self.width + len(self.categories)
+        settings = [
+            *(group[:2] for group in groups),
+            *[(AXIS, 1 / axes)] * (self.width + self.dated),
+            *[(AXIS, 1.4 / axes)] * len(self.categories),
+            *((family, 1) for family in (KERNEL, NOISE, NOISE_BY_SIZE, NOISE_BY_GAPS)),
+        ]
+        families = [family for family, _ in settings]
+        related = np.array([[first.shared**2 * (first is second) for second in families] for first in families])
+        covariance = np.diag([family.own**2 for family in families]) + related
+        belief = Belief(np.log([family.median * share for family, share in settings]), np.linalg.inv(covariance))
+        return np.r_[-1, np.repeat(np.arange(len(groups)), [group[2] for group in groups])], belief
+
+    def _straight(self, raw: Floats) -> Floats:
+        size, scores = raw[:, 0], raw[:, : self.width]
+        return np.column_stack(
+            [-np.logaddexp(0, 1.5 * (1 - size)), size, self.scales.log_product(scores), scores[:, 1:]]
+        )
+
+    def _ramps(self, raw: Floats) -> Floats:
+        rise = ((raw[:, self.ramp_axis] - self.ramp_start) / self.ramp_length).clip(0, 1)
+        return np.asarray((rise - self.ramp_centre) * self.ramp_factor)
