@@ -58,19 +58,26 @@ def learn(problem: Problem, prior: Belief) -> tuple[Process, float]:
     belief, inflation = _climb(
         sample, sample.partition(prior.mean, most), prior, STEPS if n <= 2 * SAMPLE else STEPS - 2
     )
-    partition = problem.partition(belief.mean, WHOLE if n <= 2 * SAMPLE else BLOCK)
     if n > 2 * SAMPLE:
-        # A thin sample cannot show how alike close neighbours are; a few whole blocks can.
-        chosen = spaced(len(partition.rows), SAMPLE // partition.rows.shape[1])
-        rows = partition.rows[chosen]
-        close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
-        belief = _climb(problem.take(rows.ravel()), close, belief, 3)[0]
+        belief = _up_close(problem, belief, prior)
+    partition = problem.partition(belief.mean, WHOLE if n <= 2 * SAMPLE else BLOCK)
     if n > SAMPLE:
         inflation = np.ones(n)
         for _ in range(2 if n <= 2 * SAMPLE else 1):
             inflation = problem.process(partition, belief.mean, inflation).reweighted()
     decided = len(prior.mean) - np.trace(np.linalg.solve(belief.precision, prior.precision))
     return problem.process(partition, belief.mean, inflation), float(decided)
+
+
+def _up_close(problem: Problem, belief: Belief, prior: Belief) -> Belief:
+    """A thin sample cannot show how alike close neighbours are; a few whole blocks can. They show little of the
+    shared terms, so only what the sample said of those is kept."""
+    partition, shared = problem.partition(belief.mean, BLOCK), problem.group.max() + 1
+    chosen = spaced(len(partition.rows), SAMPLE // partition.rows.shape[1] * (1 if len(problem.y) < 20_000 else 2))
+    rows, precision = partition.rows[chosen], prior.precision.copy()
+    precision[:shared, :shared] = belief.precision[:shared, :shared]
+    close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
+    return _climb(problem.take(rows.ravel()), close, Belief(belief.mean, precision), 3 if len(problem.y) < 20_000 else STEPS)[0]
 
 
 def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Floats]:

@@ -153,7 +153,7 @@ class Process:
     @cached_property
     def left_out(self) -> tuple[Floats, Floats]:
         """Each row's residual when it is left out, and the variance of that residual."""
-        residual, variance = np.empty((2, len(self.y)))
+        residual, variance = np.ones((2, len(self.y)))
 
         def work(run: slice, local: Local) -> Floats:
             own = np.diagonal(local.inverse, axis1=1, axis2=2) - np.vecdot(

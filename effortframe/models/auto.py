@@ -49,9 +49,10 @@ class Auto(Model):
 
 class _Learnt(Predictor):
     def __init__(self, history: Projects, recency: bool) -> None:
-        self.history, self.terms = history, Terms(history, recency)
-        inputs, rate = self.terms.inputs(history, past=True), np.log(history.effort / history.size)
-        self.centre = float(np.median(rate))
+        rate = np.log(history.effort / history.size)
+        self.history, self.centre = history, float(np.median(rate))
+        self.terms = Terms(history, rate - self.centre, recency)
+        inputs = self.terms.inputs(history, past=True)
         self.scatter = _scatter(rate - self.centre, inputs.raw[:, 0])
         group, prior = self.terms.prior(self.scatter)
         self.process, self.decided = learn(

@@ -3,6 +3,7 @@
 The target is log(effort / size) in units of its scatter, so with no evidence effort is proportional to size.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,9 +14,11 @@ from effortframe.core.design import level_counts
 from effortframe.core.evidence import Belief
 from effortframe.core.normal import Normal, expectation_maximisation
 from effortframe.core.process import Inputs
+from effortframe.core.rules import Rule, find_rules, indicators
 from effortframe.frames.projects import Projects
 
 SAMPLE = 3_000  # rows that fix the scales and knots
+RULES_FROM, RULE_SAMPLE = 200, 12_000
 MOST_DUMMIES, MOST_RAMPS, MOST_JOINT = 600, 240, 60
 TIME_AXIS = 0.5  # time starts with less say in the distance than a feature has
 REACH = 4.0  # standard deviations, past which a feature other than size has no further effect
@@ -34,6 +37,7 @@ PRODUCT = Family(0.03, 2.0)
 LINEAR = Family(0.03, 0.8, 2.0)
 LEVELS = Family(0.16, 0.8, 2.0)
 CURVE = Family(0.025, 0.8, 2.0)
+STEP = Family(0.2, 1.5, 1.0)
 DRIFT = Family(0.02, 2.0)
 AXIS = Family(3.0, 1.0, 1.0)
 KERNEL = Family(0.35, 1.5)
@@ -105,10 +109,11 @@ class Terms:
     - each number, less what size already says about it;
     - ramps between each number's quantiles, which add up to a curve or a step;
     - ramps over time, a random walk in which recent projects count for more;
+    - steps on one or more features together, where a long history leaves no doubt of them;
     - each category's levels.
     """
 
-    def __init__(self, history: Projects, dated: bool) -> None:
+    def __init__(self, history: Projects, rate: Floats, dated: bool) -> None:
         self.scales = Scales(history)
         counts = [level_counts(column) for column in history.values[:, history.is_category].T]
         self.categories = np.flatnonzero(history.is_category)[[np.count_nonzero(count) > 1 for count in counts]]
@@ -146,6 +151,14 @@ class Terms:
         self.counts = [count * (count > every[-MOST_DUMMIES - 1]) for count in counts]
         self.seen = [max(int(count.sum()), 1) for count in counts]
 
+        self.rules: list[Rule] = []
+        if len(history) >= RULES_FROM:
+            rows = spaced(len(history), RULE_SAMPLE)
+            raw = raw if len(rows) == len(raw) else self.inputs(history.take(rows), past=True).raw
+            plain = np.hstack([np.ones((len(raw), 1)), self._scaled(raw), *self._dummies(raw)])
+            fitted = plain @ np.linalg.solve(plain.T @ plain + np.eye(plain.shape[1]), plain.T @ rate[rows])
+            self.rules = find_rules(raw, np.arange(raw.shape[1]) >= axes, rate[rows] - fitted)
+
     def inputs(self, projects: Projects, past: bool = False) -> Inputs:
         """A new project with no date, or a later one, takes the latest level of the drift."""
         scores, codes = self.scales(projects), projects.values[:, self.categories]
@@ -162,14 +175,8 @@ class Terms:
         return Inputs(axes, codes, noise, np.hstack([numbers, codes]))
 
     def __call__(self, raw: Floats) -> Floats:
-        straight = (self._straight(raw) - np.outer(raw[:, 0], self.on_size) - self.centre) * self.factor
-        straight[:, 2] = straight[:, 2].clip(-REACH, REACH)
-        dummies = []
-        for codes, count, seen in zip(raw[:, self.width + self.dated :].T, self.counts, self.seen, strict=True):
-            levels = np.flatnonzero(count)
-            # A gap is the history's mix of levels; an unseen level has no effect of its own.
-            dummies.append(np.where(np.isnan(codes)[:, None], count[levels] / seen, codes[:, None] == levels))
-        return np.hstack([np.ones((len(raw), 1)), straight, self._ramps(raw), *dummies])
+        parts = [self._scaled(raw), self._ramps(raw), indicators(self.rules, raw), *self._dummies(raw)]
+        return np.hstack([np.ones((len(raw), 1)), *parts])
 
     def prior(self, scatter: float) -> tuple[Ints, Belief]:
         """The group of each basis column, and the prior on all the settings. Features share out their families."""
@@ -185,6 +192,7 @@ class Terms:
                 (DRIFT, 1, count) if axis == self.width else (CURVE, features**-0.5 if axis else 1, count)
                 for axis, count in zip(curved, ramps, strict=True)
             ],
+            *[(STEP, 1, 1)] * len(self.rules),
             *[(LEVELS, features**-0.5, np.count_nonzero(count)) for count in self.counts],
         ]
         groups = [group for group in groups if group[2]]
@@ -206,6 +214,19 @@ class Terms:
         return np.column_stack(
             [-np.logaddexp(0, 1.5 * (1 - size)), size, self.scales.log_product(scores), scores[:, 1:]]
         )
+
+    def _scaled(self, raw: Floats) -> Floats:
+        straight = (self._straight(raw) - np.outer(raw[:, 0], self.on_size) - self.centre) * self.factor
+        straight[:, 2] = straight[:, 2].clip(-REACH, REACH)
+        return np.asarray(straight)
+
+    def _dummies(self, raw: Floats) -> Iterator[Floats]:
+        """A gap is the history's mix of levels; an unseen level has no effect of its own."""
+        for codes, count, seen in zip(raw[:, self.width + self.dated :].T, self.counts, self.seen, strict=True):
+            levels = np.flatnonzero(count)
+            dummies = (codes[:, None] == levels).astype(float)
+            dummies[np.isnan(codes)] = count[levels] / seen
+            yield dummies
 
     def _ramps(self, raw: Floats) -> Floats:
         rise = ((raw[:, self.ramp_axis] - self.ramp_start) / self.ramp_length).clip(0, 1)
