@@ -1,0 +1,1 @@
+"""DuckDB storage, and the bridge that carries the verbs into SQL."""

@@ -1,0 +1,46 @@
+"""The format version of a repository, and the steps from each version to the next.
+
+Version n is what the files `sql/format/n_*.sql` make of version n - 1.
+"""
+
+from effortframe.errors import DataError
+from effortframe.repository.engine import Connection, single, transaction
+from effortframe.repository.views import write_views
+from effortframe.resources import SQL
+
+STEPS = SQL / "format"
+
+
+def current_version() -> int:
+    return max(int(step.name.partition("_")[0]) for step in STEPS.glob("*_*.sql"))
+
+
+def stored_version(connection: Connection, name: str) -> int:
+    """Refuses a newer version, and a database that is not a repository."""
+    marked = single(
+        connection,
+        "SELECT count(*) FROM duckdb_tables() "
+        "WHERE database_name = current_database() AND schema_name = 'main' AND table_name = 'effortframe_format'",
+    )
+    version: int | None = single(connection, "SELECT max(version) FROM effortframe_format") if marked else None
+    if version is None:
+        raise DataError(
+            f"{name} is a DuckDB database, but not an effortframe repository, so it was left alone. Choose another "
+            "path; or, to use the SQL macros on its tables, call ef.install(duckdb.connect(path))."
+        )
+    if version > current_version():
+        raise DataError(
+            f"{name} has format version {version}, which is newer than this effortframe reads "
+            f"({current_version()}). Upgrade effortframe."
+        )
+    return version
+
+
+def migrate(connection: Connection, version: int) -> None:
+    """Bring a repository of `version`, or an empty database (0), up to date, wholly or not at all."""
+    with transaction(connection):
+        for step in range(version + 1, current_version() + 1):
+            for file in sorted(STEPS.glob(f"{step}_*.sql")):
+                connection.execute(file.read_text("utf-8"))
+            connection.execute("INSERT INTO effortframe_format VALUES (?)", [step])
+        write_views(connection)

@@ -1,0 +1,152 @@
+"""Merges a frame into `projects` by `project_id`, and logs what that did. The caller holds the transaction."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import polars as pl
+
+from effortframe.errors import DataError, counted, listing, warn
+from effortframe.frames.names import as_text, resolve
+from effortframe.frames.prepare import Validated, validated
+from effortframe.repository.columns import make_room
+from effortframe.repository.engine import Connection, column_types, fetch, identifier, literal, script, single, storable
+from effortframe.repository.incoming import Incoming, fingerprint
+from effortframe.repository.views import write_views
+
+_DATES = {"start_date", "finish_date"}
+
+
+@dataclass(frozen=True)
+class Load:
+    """What a load did, as its row in the table `loads` says."""
+
+    load_id: int
+    source: str
+    inserted: int
+    updated: int
+    unchanged: int
+    rejected: int
+    new_columns: list[str]
+
+    def __str__(self) -> str:
+        return (
+            f"Load {self.load_id} of {self.source}: {self.inserted:,} inserted, {self.updated:,} updated, "
+            f"{self.unchanged:,} unchanged, {self.rejected:,} rejected."
+        )
+
+
+def merge(connection: Connection, incoming: Incoming, preset: str | None, invalid: str, keep_stored: bool) -> Load:
+    """With `keep_stored`, a gap in the frame leaves the stored value in place."""
+    load_id = single(connection, "SELECT coalesce(max(load_id), 0) + 1 FROM loads")
+    before = single(connection, "SELECT count(*) FROM projects")
+    if not before:
+        resolve(incoming.frame.columns, "size")
+    given = _with_ids(connection, incoming.frame, before)
+    outcome = validated(_with_stored_dates(connection, given, keep_stored) if before else given, preset, invalid)
+    frame = storable(outcome.kept.select(pl.selectors.by_name(given.columns)))
+    if frame["project_id"].dtype.is_float():
+        frame = frame.with_columns(as_text(frame["project_id"]))
+    connection.register("given", frame.to_arrow())
+    if before:
+        rows, new_columns = make_room(connection, frame)
+        connection.execute(f"CREATE TEMP VIEW incoming AS {rows}")
+        updated = _update(connection, load_id, keep_stored)
+        inserted = single(
+            connection, "INSERT INTO projects BY NAME FROM incoming ANTI JOIN projects USING (project_id)"
+        )
+    else:
+        new_columns, updated = frame.columns, 0
+        inserted = single(
+            connection,
+            "CREATE OR REPLACE TABLE projects AS "
+            f"SELECT *{'' if 'effort' in frame.columns else ', NULL::DOUBLE AS effort'} FROM given",
+        )
+    if inserted and "size" not in frame.columns:
+        warn(f"This load has no size, so its {counted(inserted, 'new project')} cannot be learnt from. Give size=.")
+    rejected = _log_rejected(connection, load_id, given, outcome)
+    counts = (inserted, updated, frame.height - inserted - updated, rejected)
+    connection.execute(
+        "INSERT INTO loads VALUES (?, DEFAULT, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [load_id, incoming.name, incoming.digest, version("effortframe"), *counts, new_columns],
+    )
+    write_views(connection)
+    return Load(load_id, incoming.name, *counts, new_columns)
+
+
+def _with_ids(connection: Connection, frame: pl.DataFrame, stored: int) -> pl.DataFrame:
+    """Rows without ids get ones made from the content, which no other file can match by accident."""
+    if "project_id" in frame.columns:
+        return frame
+    prefix = fingerprint(frame)[:8] + "-"
+    known = f"SELECT count(*) FROM projects WHERE starts_with(project_id::VARCHAR, {literal(prefix)})"
+    if stored and not single(connection, known):
+        raise DataError(
+            "This load has no `project_id`, so nothing says which of its rows are stored already. "
+            "Say which column holds it, with id=, or add one."
+        )
+    if not stored:
+        warn(f"There is no `project_id`, so the rows got ids that begin with {prefix}. If a column holds it, give id=.")
+    number = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(len(str(frame.height)))
+    return frame.select((prefix + number).alias("project_id"), pl.all())
+
+
+def _with_stored_dates(connection: Connection, frame: pl.DataFrame, keep_stored: bool) -> pl.DataFrame:
+    """A finish must not precede the start, even if the two came in different loads."""
+    kept = _DATES.intersection(column_types(connection, "projects")) - (set() if keep_stored else set(frame.columns))
+    if not kept or _DATES.isdisjoint(frame.columns):
+        return frame
+    stored = fetch(connection, f"SELECT project_id::VARCHAR AS id, {', '.join(kept)} FROM projects")
+    dates = as_text(frame["project_id"]).to_frame("id").join(stored.unique("id"), "id", "left", maintain_order="left")
+    return frame.with_columns(
+        _or_else(frame[name], dates[name]) if name in frame.columns else dates[name] for name in sorted(kept)
+    )
+
+
+def _or_else(given: pl.Series, stored: pl.Series) -> pl.Series:
+    return given.fill_null(stored if given.dtype.is_temporal() else as_text(stored))
+
+
+def _update(connection: Connection, load_id: int, keep_stored: bool) -> int:
+    columns = {name: identifier(name) for name in column_types(connection, "incoming") if name != "project_id"}
+    if not columns:
+        return 0
+    differs = {
+        name: f"(incoming.{column} IS DISTINCT FROM stored.{column}"
+        + (f" AND incoming.{column} IS NOT NULL)" if keep_stored else ")")
+        for name, column in columns.items()
+    }
+    cells = (
+        f"{{column_name: {literal(name)}, old_value: stored.{column}::VARCHAR, "
+        f"new_value: incoming.{column}::VARCHAR, differs: {differs[name]}}}"
+        for name, column in columns.items()
+    )
+    assignments = (
+        f"{column} = " + (f"coalesce(differing.{column}, projects.{column})" if keep_stored else f"differing.{column}")
+        for column in columns.values()
+    )
+    parts = {"cells": ", ".join(cells), "differs": " OR ".join(differs.values()), "assignments": ", ".join(assignments)}
+    updated: int = single(connection, script("merge.sql", load_id=load_id, **parts))
+    blanked = fetch(connection, f"SELECT column_name FROM changes WHERE load_id = {load_id} AND new_value IS NULL")
+    if blanked.height:
+        names = listing(map(repr, blanked.to_series().unique().sort()))
+        warn(
+            f"Gaps in this load replaced {counted(blanked.height, 'stored value')} in {names}. The table `changes` "
+            'has the old values; blanks="keep" would have left them in place.'
+        )
+    return updated
+
+
+def _log_rejected(connection: Connection, load_id: int, given: pl.DataFrame, outcome: Validated) -> int:
+    rows = outcome.set_aside.arg_true().cast(pl.Int64)
+    if len(rows):
+        reasons = outcome.problems.group_by("row").agg(reason=pl.format("{} {}", "column", "reason").str.join("; "))
+        log = pl.DataFrame(
+            {
+                "row": rows,
+                "project_id": as_text(given["project_id"].gather(rows)),
+                "content": given[rows].to_struct().struct.json_encode(),
+            }
+        ).join(reasons, "row", "left", maintain_order="left")
+        connection.register("log", log.to_arrow())
+        connection.execute(f"INSERT INTO rejected_rows SELECT {load_id}, row + 1, project_id, reason, content FROM log")
+    return len(rows)

@@ -1,0 +1,41 @@
+-- A view cannot run SQL that is stored in a table, so the conditions of `quality_steps` are written into this macro,
+-- again after every write. The stamp stops it from answering by old rules after an edit in another client.
+CREATE OR REPLACE MACRO quality_verdicts(rule_set_name) AS TABLE
+SELECT
+    *,
+    CASE rule_set_name $passes ELSE error('There is no rule set ' || rule_set_name || '. See quality_rules.') END
+        AS __passes,
+    list_filter(CASE rule_set_name $verdicts END, lambda __check: __check.verdict IS NOT TRUE) AS __failures
+FROM projects
+WHERE (SELECT CASE WHEN quality_stamp() = $stamp THEN true ELSE error(
+    'quality_rules was changed outside effortframe. To apply the change, open the file once with write=True.'
+) END);
+
+CREATE OR REPLACE MACRO quality_projects(rule_set_name) AS TABLE
+SELECT * EXCLUDE (__passes, __failures) FROM quality_verdicts(rule_set_name) WHERE __passes;
+
+CREATE OR REPLACE MACRO quality_audit(rule_set_name) AS TABLE
+SELECT
+    project_id,
+    __passes AS passes,
+    list_transform(__failures, lambda failure: failure.rule) AS failed_rules,
+    list_transform(
+        __failures, lambda failure: failure.rule || if(failure.verdict IS NULL, ': a value is missing', ': not met')
+    ) AS reasons
+FROM quality_verdicts(rule_set_name);
+
+CREATE OR REPLACE MACRO quality_funnel(rule_set_name) AS TABLE
+WITH first_failures AS (
+    SELECT __passes AS passes, __failures[1].rule AS rule, count(*) AS n FROM quality_verdicts(rule_set_name) GROUP BY ALL
+)
+SELECT
+    step,
+    rule,
+    coalesce(n, 0) AS removed,
+    (coalesce((SELECT sum(n) FROM first_failures WHERE passes IS NOT NULL), 0)
+        - sum(coalesce(n, 0)) OVER (ORDER BY step))::BIGINT AS remaining,
+    skipped,
+    description || if(skipped, ' (skipped: no column ' || array_to_string(absent_columns, ', ') || ')', '') AS description
+FROM quality_steps LEFT JOIN first_failures USING (rule)
+WHERE rule_set = rule_set_name
+ORDER BY step;
