@@ -17,7 +17,7 @@ from effortframe.reporting.spelling import for_shell, for_toml
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code. `EFFORTFRAME_DEBUG=1` lets an unexpected error show its traceback."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    respell = {"report": for_toml, "sql": str}.get(words[0] if words else "", for_shell)
+    respell = for_toml if words[:1] == ["report"] else for_shell
     say_once = cache(say)
     try:
         with warnings.catch_warnings(action="always", category=DataWarning):

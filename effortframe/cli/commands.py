@@ -1,17 +1,20 @@
 """The commands. Each imports what it needs as it runs, so that `--help` stays quick."""
 
+# ruff: noqa: B006, B008 - cyclopts reads the defaults from the signatures, and nothing changes them.
+
 import sys
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import polars as pl
 from cyclopts import App, Group, Parameter
 
 import effortframe as ef
-from effortframe.cli.terminal import Exit, deliver, pipe, say
-from effortframe.errors import DataError
-from effortframe.io.write import check_outputs, save
-from effortframe.reporting.options import Estimating, Modelling, Names, Reading, Testing
+from effortframe.cli.terminal import Exit, brief, deliver, pipe, say
+from effortframe.errors import DataError, counted
+from effortframe.io.write import FORMATS, check_outputs, save
+from effortframe.reporting.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
 
 app = App(
     name="effortframe",
@@ -61,13 +64,11 @@ def estimate(
     if not work.new.height and new is None and not options.record:
         raise DataError("Every project of the history is finished. Name a file of new projects after it.")
     estimates = work.estimates(options)
-    if output is None and sys.stdout.isatty():
-        # On a screen, what the user typed in would crowd out the answer.
-        names = [name for name in work.new.columns if work.new[name].dtype == pl.String and name != "project_id"]
-        kept = {"project_id", "size", *[name for name in names if name not in (work.features or ())][:1]}
-        estimates = estimates.drop(name for name in work.new.columns if name not in kept)
-        estimates = estimates.with_columns(pl.col("notes").fill_null(""))
-    deliver({"estimates": estimates}, output, inputs)
+    if options.record and estimates.height:
+        work.record(estimates)
+        say(f"Recorded {counted(estimates.height, 'estimate')} in {history}.")
+    on_screen = output is None and sys.stdout.isatty()
+    deliver(brief(estimates, work.new, work.features) if on_screen else {"estimates": estimates}, output, inputs)
 
 
 @app.command(sort_key=1)
@@ -149,6 +150,57 @@ def init(
         raise DataError(f"{output} exists already. Remove it, or choose another name.")
     save({output: draft(history, new, options, output.parent).encode()})
     say(f"Wrote {output}. Check its guesses, then run `effortframe report {output}`.")
+
+
+@app.command(sort_key=5)
+def load(
+    repository: Path,
+    file: Path,
+    /,
+    *,
+    blanks: Literal["overwrite", "keep"] = "overwrite",
+    options: Annotated[Reading, FLATTENED] = Reading(),
+) -> None:
+    """Insert or update a file's projects in a repository.
+
+    Args:
+        repository: The DuckDB file. It is created if it is missing.
+        file: The projects.
+        blanks: Whether a gap in the file replaces a stored value, or keeps it.
+    """
+    if not file.is_file() or repository.suffix.lower() in FORMATS:
+        raise DataError(f"Cannot load {file} into {repository}. Name the repository first, then a file that exists.")
+    with ef.connect(repository, write=True) as opened:
+        done = opened.load(file, blanks=blanks, **changed(options))
+    deliver({"load": pl.DataFrame([asdict(done)]).drop("new_columns")})
+
+
+@app.command(sort_key=6, usage="effortframe sql REPOSITORY [QUERY] [OPTIONS]")
+def sql(
+    repository: Path,
+    query: str | None = None,
+    /,
+    *,
+    table: Annotated[Paths, Parameter(metavar="NAME=FILE")] = {},
+    write: Switch = False,
+    output: Output = None,
+) -> None:
+    """Run SQL on a repository, with every macro at hand.
+
+    Args:
+        repository: The DuckDB file, or :memory: for none.
+        query: One or more statements; the last gives the result. By default, standard input.
+        table: A file for the query to read as a table. Repeat it for each.
+        write: Allow the statements to change the repository.
+    """
+    inputs = _guarded(output, repository, *map(Path, table.values()))
+    if query is None and sys.stdin.isatty():
+        raise DataError("Give the query after the repository, or on standard input.")
+    tables = {name: ef.read(path) for name, path in table.items()}
+    with ef.connect(str(repository), write=write) as opened:
+        result = opened.sql(sys.stdin.read() if query is None else query, None, **tables)
+    if result.width:
+        deliver({"result": result}, output, inputs)
 
 
 @replicate.command

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from effortframe.io.write import encoded, flat, save
-from effortframe.reporting.text import figure, printable
+from effortframe.reporting.text import figures, printable
 
 MOST_ROWS = 200
 NARROWEST_PROSE = 28  # longer text wraps; numbers never do
@@ -61,6 +61,17 @@ def deliver(
         pipe(flat(next(iter(tables.values()))).write_csv())
 
 
+def brief(estimates: pl.DataFrame, new: pl.DataFrame, features: list[str] | None) -> dict[str, pl.DataFrame]:
+    """For a screen, where the columns that the user typed in would crowd out the answer."""
+    ids = new.get_column("project_id", default=pl.int_range(1, new.height + 1, eager=True).alias("#"))
+    names = [column for column in new if column.dtype == pl.String and column.name not in (ids.name, *(features or ()))]
+    added = [column for column in estimates if column.name not in (*new.columns, "notes")]
+    notes = pl.DataFrame([ids, estimates["notes"]]).drop_nulls()
+    return {"estimates": pl.DataFrame([ids, *names[:1], new["size"], *added])} | (
+        {"notes": notes} if len(notes) else {}
+    )
+
+
 def show(table: pl.DataFrame, title: str | None = None) -> None:
     """Columns that do not fit continue below, beside the first column again, so that no digit is ever cut off."""
     from rich import box
@@ -70,7 +81,7 @@ def show(table: pl.DataFrame, title: str | None = None) -> None:
     from rich.text import Text
 
     console = Console()
-    cells = [[printable(column.name), *map(figure, column.to_list())] for column in flat(table.head(MOST_ROWS))]
+    cells = [[printable(column.name), *figures(column)] for column in flat(table.head(MOST_ROWS))]
     numeric = [dtype.is_numeric() for dtype in table.dtypes]
     widths = [max(map(cell_len, column)) for column in cells]
     least = [width if number else min(width, NARROWEST_PROSE) for width, number in zip(widths, numeric, strict=True)]

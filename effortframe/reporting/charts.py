@@ -1,6 +1,7 @@
 """`df.effort.plot`: Altair charts. Each summarises or samples its frame first, so it stays light at any length."""
 
 import math
+import re
 from typing import Any
 
 import altair as alt
@@ -19,6 +20,7 @@ MOST_BARS = 30
 GAP_STRIPES = 60
 BLUE, ORANGE, GREY, INK = "#2a6496", "#d9730d", "#9aa7b4", "#1d2733"
 
+_UNSEEN = "\N{ZERO WIDTH SPACE}"
 _MEASURES = {
     "mdmre": ("Typical error, as a share of the actual (MdMRE)", "%"),
     "mae": ("Mean absolute error", "~s"),
@@ -75,8 +77,9 @@ class Plots:
         total = parts[0].height + parts[1].height
         limits = [*(max(MOST_POINTS * part.height // max(total, 1), 50) for part in parts[:2]), MOST_POINTS // 5]
         points = pl.concat(_thinned(part.sort("size"), most) for part, most in zip(parts, limits, strict=False))
+        points = points.with_columns(label=pl.Series(map(_safe, points["label"]), dtype=pl.String))
         present = {kind: style for kind, style in kinds.items() if kind in points["kind"]}
-        colours, shapes = ([style[place] for style in present.values()] for place in (1, 2))
+        colours, shapes = ([str(style[place]) for style in present.values()] for place in (1, 2))
         chart = alt.Chart(points).mark_point(filled=True)
         chart = chart.encode(
             _log(alt.X, "size", "Size", points["size"]),
@@ -90,7 +93,8 @@ class Plots:
 
     def estimates(self, label: str | None = None) -> Chart:
         """The result of `estimate`: each estimate in its range, the largest first. `label` is a column of names."""
-        table = _select(self._frame, "estimate", "low", "high").with_columns(label=_names(self._frame, label))
+        table = _select(self._frame, "estimate", "low", "high").cast(pl.Float64)
+        table = table.with_columns(label=_names(self._frame, label))
         shown = table.sort("estimate", descending=True, maintain_order=True).head(MOST_BARS)
         shown = shown.with_columns(label=_labels(shown["label"]))
         span = pl.concat([shown["estimate"], shown["low"], shown["high"]])
@@ -119,7 +123,7 @@ class Plots:
             colour.legend(None) if own["kept"].all() else colour,
             tooltip=["label:N", "effort:Q", "adjusted_effort:Q"],
         )
-        title = f"Analogues of {shortened(wanted)}, most similar first"
+        title = f"Analogues of {_safe(wanted)}, most similar first"
         return _titled(chart, title, _showing(shown.height, own.height, "analogues"), shown.height)
 
     def actuals(self, model: str | None = None) -> Chart:
@@ -173,7 +177,7 @@ class Plots:
         shown = shown.with_columns(label=_labels(shown["label"]))
         rate = alt.X("median:Q", title="Effort per unit of size", axis=alt.Axis(tickCount=5))
         notes = ["The median, and the middle half", *_showing(shown.height, groups.height, "groups")]
-        title = f"Productivity by {shortened(', '.join(names))}" if names else "Productivity"
+        title = f"Productivity by {_safe(', '.join(names))}" if names else "Productivity"
         return _titled(_ranges(shown, rate, "p25", "p75"), title, notes, shown.height)
 
     def _of_model(self, model: str | None) -> pl.DataFrame:
@@ -195,13 +199,18 @@ def _names(frame: pl.DataFrame, column: str | None = None) -> pl.Series:
     return as_text(pl.int_range(frame.height, eager=True) if found is None else frame[found]).fill_null("")
 
 
+def _safe(name: object) -> str:
+    """Altair puts a chart's text into a script as it is, so `</script>` would end it."""
+    return re.sub("<(?=[/!])", f"<{_UNSEEN}", shortened(name))
+
+
 def _labels(names: pl.Series) -> pl.Series:
     """Short, and each one different, or two projects would share a line."""
     labels: list[str] = []
     for name in as_text(names):
-        label = shortened(name)
+        label = _safe(name)
         while label in labels:
-            label += "\N{ZERO WIDTH SPACE}"
+            label += _UNSEEN
         labels.append(label)
     return pl.Series(labels, dtype=pl.String)
 
@@ -231,7 +240,7 @@ def _log(channel: Any, field: str, title: str, values: pl.Series) -> Any:
         ):
             break
     scale = alt.Scale(type="log", domain=[low, high], nice=False)
-    axis = alt.Axis(values=ticks, labelExpr="format(datum.value, ',~r')", labelOverlap="greedy")
+    axis = alt.Axis(values=ticks, labelExpr="format(datum.value, ',~r')", labelOverlap="greedy", labelSeparation=6)
     return channel(f"{field}:Q", title=title, scale=scale, axis=axis)
 
 
@@ -239,7 +248,7 @@ def _ranges(table: pl.DataFrame, middle: alt.X, low: str, high: str) -> alt.Laye
     base = alt.Chart(table).encode(_rows("label"), tooltip=table.columns)
     start = middle.copy()
     start.shorthand = f"{low}:Q"
-    bars = base.mark_rule(color="#b5cde3", strokeWidth=8, strokeCap="round").encode(start, alt.X2(high))
+    bars = base.mark_rule(color="#b5cde3", strokeWidth=8).encode(start, alt.X2(high))
     # The dots come first too, to keep the order of rows that have no range.
     dots = base.mark_circle(color=BLUE, size=90, opacity=1).encode(middle)
     layers: alt.LayerChart = alt.layer(dots, bars, dots)  # type: ignore[assignment]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from effortframe.evaluation.leaks import refuse_leaks
 from effortframe.frames.encoding import encode_history
 from effortframe.frames.names import descriptive, find, resolve
 from effortframe.reporting import sources
-from effortframe.reporting.options import Estimating, Reading
+from effortframe.reporting.options import Estimating, Reading, changed
 from effortframe.reporting.sources import ROLE_OPTIONS
 from effortframe.reporting.spelling import as_toml, for_toml
 from effortframe.reporting.text import printable
@@ -38,7 +38,7 @@ _AFTERWARDS = (
     r"effort|hours|actual|spent|cost|duration|length|elapsed|months|weeks|\bdays|^time$|delay|defect|bugs|overrun"
     r"|pdr|pdu|productiv|\bprod\b|\brate\b|speed|performance|status|resolution|\bend\b|finish|peak|\bmax\b"
 )
-_BOOKKEEPING = r"data quality|quality rating|count approach|\bid$"
+_BOOKKEEPING = r"data quality|ufp rating|count approach|recording|resource level"
 ENOUGH_FOR_TIME_ORDER = 60
 
 
@@ -46,8 +46,9 @@ def draft(history: Path, new: Path | None, options: Reading, folder: Path) -> st
     """The text of a config that is to lie in `folder`."""
     frame = sources.read_history(history, options)
     options, lines = _with_roles(frame, options)
-    settings = {name: value for name, value in asdict(options).items() if value != getattr(Reading(), name)}
+    settings = changed(options)
     lines += [f"{name} = {as_toml(value)}" for name, value in settings.items() if name not in ROLE_OPTIONS]
+    lines += [] if options.categorical else ['# categorical = ["COLUMN"]  # numbers that are really categories']
     projects, trouble = _prepared(frame, options)
     fresh = sources.read_new(new, Estimating(**settings), options.text).columns if new else None
     doubts = {name: _doubt(projects[name], None if trouble else projects, fresh) for name in descriptive(projects)}
@@ -110,8 +111,10 @@ def _with_roles(frame: pl.DataFrame, options: Reading) -> tuple[Reading, list[st
     for option, role in ROLE_OPTIONS.items():
         if option in roles:
             lines.append(f"{option} = {as_toml(roles[option])}")
-        elif options.preset or find(frame.columns, role):
+        elif options.preset:
             continue
+        elif named := find(frame.columns, role):
+            lines.append(f"{option} = {as_toml(named)}")
         elif guess := _guess(option, [column for column in frame if column.name not in roles.values()]):
             roles[option] = guess
             lines.append(f"{option} = {as_toml(guess)}  # a guess")
@@ -151,6 +154,7 @@ def _doubt(column: pl.Series, projects: pl.DataFrame | None, new_columns: list[s
         "an estimate itself": re.search(_FORECAST, words),
         "by its name, known only afterwards": re.search(_AFTERWARDS, words),
         "about the record, not the project": re.search(_BOOKKEEPING, words),
+        "an id; to use it, list it under `categorical` too": re.search(r"\b(id|number)$", words),
         "not among the new projects' columns": new_columns is not None and find(new_columns, column.name) is None,
         "a date": column.dtype.is_temporal(),
         "mostly missing": values.len() < column.len() / 2,

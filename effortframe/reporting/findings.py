@@ -10,8 +10,10 @@ import effortframe as ef
 from effortframe.errors import DataError, counted, quietly, warn
 from effortframe.frames.names import FLAGGED, resolve
 from effortframe.reporting.settings import Settings
+from effortframe.reporting.sources import query
 from effortframe.reporting.study import Study
 from effortframe.reporting.trial import trial
+from effortframe.repository.quality import funnel
 
 ANALOGUES = 5
 FEWEST_TO_BACKTEST = 5
@@ -24,6 +26,7 @@ class Findings:
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     lacking: dict[str, str] = field(default_factory=dict)  # why a table could not be made
     measured: dict[str, float | None] = field(default_factory=dict)  # for the thresholds
+    test_notes: list[str] = field(default_factory=list)
     flagged: pl.DataFrame | None = None
 
     @contextmanager
@@ -41,7 +44,13 @@ def findings(work: Study, settings: Settings) -> Findings:
     found.measured["projects"] = found.work.fitted.summary()["projects"]
     if work.new.height:
         _estimate(found)
-    _backtest(found)
+    with quietly() as messages:
+        _backtest(found)
+    found.test_notes = [f"In the backtest: {message}" for message in messages]
+    for note in found.test_notes:
+        warn(note)
+    _consult_ledger(found)
+    _judge_quality(found)
     _examine(found)
     return found
 
@@ -76,15 +85,28 @@ def _backtest(found: Findings) -> None:
     if history.height > most:
         dates = [name for name in ("finish_date", "start_date") if name in history.columns]
         ordered = history.sort([*dates, "project_id"])
-        warn(
-            f"The backtest uses {'the latest' if dates else 'a sample of'} {most:,} of {history.height:,} past "
-            "projects, which `backtest_rows` sets. The estimates use them all."
-        )
+        which = "the latest" if dates else "a sample of"
+        warn(f"Only {which} {most:,} of {history.height:,} past projects took part; `backtest_rows` sets how many.")
         history = ordered.tail(most) if dates else ordered.sample(most, seed=found.settings.seed)
-    else:
-        history = found.work.history
     found.tables |= trial(found.work, history, found.settings)
     found.measured |= found.tables["scores"].drop("model").row(0, named=True)
+
+
+def _consult_ledger(found: Findings) -> None:
+    if repository := found.work.repository:
+        outcomes = query(repository, "FROM estimate_accuracy WHERE revision = 1 AND NOT hindsight")
+        if outcomes.height:
+            found.tables["ledger"] = ef.score(outcomes)
+            found.tables["ledger_by_month"] = query(repository, "FROM accuracy_by_month")
+
+
+def _judge_quality(found: Findings) -> None:
+    work = found.work
+    with found.optional("quality"):
+        steps = query(work.repository, "FROM quality_funnel") if work.repository else funnel(work.projects)
+        found.tables["quality"] = steps
+        if not steps["skipped"].all():
+            found.measured["passing"] = steps["remaining"][-1] / (steps["remaining"][0] + steps["removed"][0])
 
 
 def _examine(found: Findings) -> None:
@@ -97,6 +119,8 @@ def _examine(found: Findings) -> None:
         known = history.drop_nulls(["effort", "size"]).drop(*FLAGGED, "imputed", strict=False)
         filled = ef.impute(known, features, model.impute, seed=model.seed) if gaps.share else known
         found.flagged = ef.flag_outliers(filled, features, model.outliers or "cooks", seed=model.seed)
+        if not found.flagged["outlier_score"].count():
+            raise DataError(found.flagged["outlier_reason"][0] or "It is too short.")
         outliers = found.flagged.filter("is_outlier").sort("outlier_score", descending=True, maintain_order=True)
         tables["outliers"] = outliers.select("project_id", "size", "effort", "outlier_score", "outlier_reason")
         found.measured["outliers"] = outliers.height / found.flagged.height

@@ -29,7 +29,7 @@ def _pairs(tokens: Sequence[Token]) -> list[tuple[str, str]]:
     return [(name.strip(), value.strip()) for name, _, value in parts]
 
 
-def _orders(_: object, tokens: Sequence[Token]) -> dict[str, list[str]]:
+def _lists(_: object, tokens: Sequence[Token]) -> dict[str, list[str]]:
     return {name: _split(levels) for name, levels in _pairs(tokens)}
 
 
@@ -56,6 +56,9 @@ Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 # n_tokens=-1 makes a repeated option add to the earlier ones, where it would replace them.
 _PAIRS = Parameter(accepts_keys=False, n_tokens=-1, consume_multiple=False, negative=(), show_default=False)
+Lists = Annotated[dict[str, list[str]], _PAIRS, Parameter(converter=_lists)]
+Paths = Annotated[dict[str, str], _PAIRS, Parameter(converter=lambda _, tokens: dict(_pairs(tokens)))]
+
 _COLUMNS, _MODEL, _ESTIMATES, _BACKTEST, _FILES = (
     Parameter(group=Group(title, sort_key=place))
     for place, title in enumerate(["Columns", "Model", "Estimates", "Backtest", "Reading files"])
@@ -78,14 +81,14 @@ class Reading:
     """The column of finish dates, if it is not named finish_date."""
     categorical: Annotated[Names, _COLUMNS] = ()
     """Columns of numbers that are really categories."""
-    ordinal: Annotated[dict[str, list[str]], _COLUMNS, _PAIRS, Parameter(converter=_orders, metavar="COLUMN=A,B")] = (
-        field(default_factory=dict)
-    )
+    ordinal: Annotated[Lists, _COLUMNS, Parameter(metavar="COLUMN=A,B")] = field(default_factory=dict)
     """A column's levels, lowest first: risk=low,medium,high. Repeat it for each column."""
     invalid: Annotated[Literal["raise", "drop"], _COLUMNS] = "raise"
     """Whether a past project with an impossible value stops the run, or is set aside."""
     preset: Annotated[Literal["isbsg"] | None, _COLUMNS] = None
-    """Take the columns of a known export."""
+    """Give the columns of a known export their short names and roles."""
+    headers: Annotated[Lists, _COLUMNS, Parameter(metavar="NAME=COLUMN")] = field(default_factory=dict)
+    """A header that the preset does not know: max_team_size='Peak Staff'."""
 
     sheet: Annotated[int | str | None, _FILES, Parameter(metavar="SHEET")] = None
     """The history's sheet: a name, or a position from 1."""
@@ -165,3 +168,9 @@ class Testing(Modelling):
     """With time, how many projects must have finished before one is estimated."""
     seed: Annotated[int, _BACKTEST] = 0
     """The seed of the folds."""
+
+
+def changed(options: Reading) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    defaults = vars(type(options)())
+    return {name: value for name, value in vars(options).items() if value != defaults[name]}

@@ -1,8 +1,8 @@
 """Lays findings out as one HTML file, with its styles and charts inside."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import fields
+import re
+from collections.abc import Callable, Iterator
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -18,10 +18,12 @@ from effortframe.frames.names import resolve
 from effortframe.reporting import text
 from effortframe.reporting.charts import INK, Plots
 from effortframe.reporting.findings import Findings
+from effortframe.reporting.options import changed
 from effortframe.reporting.settings import Settings
 from effortframe.reporting.spelling import for_toml
+from effortframe.repository.incoming import fingerprint
 
-MOST_LISTED = 50
+MOST_LISTED = 30
 MOST_OUTLIERS = 10
 MOST_DRIVERS = 5
 LEAST_EFFECT = 0.01
@@ -44,20 +46,21 @@ def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
         loader=jinja2.PackageLoader("effortframe.reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
     )
     environment.filters |= {
-        function.__name__: function for function in (text.amount, text.figure, text.percent, counted, listing, for_toml)
+        function.__name__: function for function in (text.amount, text.percent, counted, listing, for_toml)
     }
     work, settings, tables = found.work, found.settings, found.tables
     label = resolve(work.new.columns, work.column(settings.label)) if settings.label and work.new.height else None
-    return environment.get_template("report.html").render(
+    html = environment.get_template("report.html").render(
         settings=settings,
         unit=settings.unit,
         today=date.today(),
         notices=notices,
+        # Remarks on the backtest go beside it, unless they put its scores in doubt.
+        test_notes=[note for note in found.test_notes if "flatter" not in note],
         breaches=breaches,
         lacking=found.lacking,
         measured=found.measured,
@@ -68,9 +71,11 @@ def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
         rivals=_rivals(tables),
         chart=_charts(found, label),
         most_outliers=MOST_OUTLIERS,
-        changed=_changed(settings),
+        data_hash=fingerprint(work.history),
+        changed=_in_words(settings),
         versions={name: version(name) for name in ("effortframe", "polars", "numpy", "duckdb")},
     )
+    return "".join(line for line in html.splitlines(keepends=True) if line.strip())
 
 
 def _projects(found: Findings, label: str | None) -> Iterator[dict[str, Any]]:
@@ -106,7 +111,7 @@ def _rivals(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
     return {key: [name for name, own in rows if own == verdict] for key, verdict in verdicts.items()}
 
 
-def _charts(found: Findings, label: str | None) -> Any:
+def _charts(found: Findings, label: str | None) -> Callable[..., Markup]:
     work, settings, tables = found.work, found.settings, found.tables
     drawings = {
         "estimates": lambda: Plots(tables["estimates"]).estimates(label),
@@ -128,13 +133,15 @@ def _charts(found: Findings, label: str | None) -> Any:
         except DataError:
             return Markup()
         spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "config": _THEME}
-        svg = Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
-        return Markup('<figure role="img" aria-label="{}">{}</figure>').format(spec["title"]["text"], svg)
+        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        # Vega counts gradients across calls, which would make each run's page differ.
+        svg = re.sub(r'(id="|url\(#)gradient_\d+', rf"\1{name}-gradient", svg)
+        return Markup('<figure role="img" aria-label="{}">{}</figure>').format(spec["title"]["text"], Markup(svg))
 
     return draw
 
 
-def _changed(settings: Settings) -> dict[str, str]:
+def _in_words(settings: Settings) -> dict[str, str]:
     """The settings that differ from their defaults. A page that is forwarded shows no folder names."""
 
     def shown(value: object) -> str:
@@ -142,8 +149,8 @@ def _changed(settings: Settings) -> dict[str, str]:
             return ", ".join(f"{key} = {shown(item)}" for key, item in value.items())
         if isinstance(value, tuple | list):
             return ", ".join(map(shown, value))
+        if isinstance(value, float):
+            return text.amount(value, 12)
         return value.name if isinstance(value, Path) else str(value).lower() if isinstance(value, bool) else str(value)
 
-    defaults = Settings()
-    values = {option.name: getattr(settings, option.name) for option in fields(settings)}
-    return {name: shown(value) for name, value in values.items() if value != getattr(defaults, name)}
+    return {name: shown(value) for name, value in changed(settings).items()}

@@ -20,7 +20,7 @@ def profile(source: Source, features: Sequence[str], options: Reading) -> tuple[
     """Tables by title, and findings in words. A file whose size column is not named yet can be profiled too."""
     modelling, frame = Modelling(**asdict(options), features=tuple(features)), sources.read_history(source, options)
     if options.size or options.preset or find(frame.columns, "size"):
-        work = study(source if sources.is_repository(source) else frame, modelling)
+        work = study(source if sources.repository_at(source) else frame, modelling)
     else:
         work = Study(modelling, frame, frame.clear(), {})
     frame = work.projects

@@ -30,7 +30,7 @@ class Report:
 def report(source: Source, new: Source | None = None, **settings: Any) -> Report:
     """Estimate, backtest and describe the data, and write the page and data files that `output` names.
 
-    `source` is a `.toml` file, whose paths are relative to itself, or else the history: a frame, a file or a repository.
+    `source` is a `.toml` file, whose paths are relative to itself, or the history: a frame, a file or a repository.
     `settings` takes the TOML's keys, and overrides them. No file is replaced until all of them are ready.
     """
     config = Path(source) if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml" else None
@@ -59,5 +59,7 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
     files: dict[Path, bytes] = {}
     for path in outputs:
         files |= {path: html.encode()} if path.suffix.lower() == ".html" else encoded(found.tables, path)
+    if chosen.record and "estimates" in found.tables:
+        found.work.record(found.tables["estimates"])
     save(files, inputs)
     return Report(html, found.tables, unmet, list(files))

@@ -10,6 +10,7 @@ import polars as pl
 
 import effortframe as ef
 from effortframe.errors import DataError, quietly, warn
+from effortframe.frames import isbsg
 from effortframe.frames.names import ROLES, Frame, eager, find
 from effortframe.reporting.options import Estimating, Reading
 
@@ -17,14 +18,20 @@ Source = str | os.PathLike[str] | Frame
 
 ROLE_OPTIONS = dict(zip(("id", "effort", "size", "start", "finish"), ROLES, strict=True))
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
-_CONVENTIONS = ("null_values", "decimal", "day_first", "separator", "quote", "encoding")
+_CONVENTIONS = ("decimal", "day_first", "separator", "quote", "encoding")
 
 
-def is_repository(source: Source | None) -> bool:
-    if not isinstance(source, str | os.PathLike) or not (path := Path(source)).is_file():
-        return False
+def repository_at(source: Source | None) -> Path | None:
+    """The source's path, if it is a DuckDB file by its content."""
+    if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
+        return None
     with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
+        return path if file.read(12)[8:] == b"DUCK" else None
+
+
+def query(path: Path, sql: str) -> pl.DataFrame:
+    with ef.connect(path) as repository:
+        return repository.sql(sql)
 
 
 def read_history(source: Source, options: Reading) -> pl.DataFrame:
@@ -54,16 +61,26 @@ def roles_of(options: Reading) -> dict[str, str]:
     return {option: column for option in ROLE_OPTIONS if (column := getattr(options, option)) is not None}
 
 
+def short_names(columns: list[str], options: Reading) -> dict[str, str]:
+    """What the preset calls these columns."""
+    if not options.preset:
+        return {}
+    named = {ROLE_OPTIONS[option]: [column] for option, column in roles_of(options).items()} | options.headers
+    return isbsg.renames(columns, {name: own for name, own in named.items() if any(find(columns, one) for one in own)})
+
+
 def preparation(options: Reading, columns: list[str] | None = None) -> dict[str, Any]:
     """The arguments of `prepare`. Given `columns`, only those that speak of one of them."""
 
     def applies(name: str) -> bool:
-        return columns is None or find(columns, name) is not None
+        return columns is None or find(columns, name) is not None or name in short_names(columns, options).values()
 
     return {
         **{option: column for option, column in roles_of(options).items() if applies(column)},
         "categorical": list(filter(applies, options.categorical)),
         "ordinal": {name: levels for name, levels in options.ordinal.items() if applies(name)},
+        "preset": options.preset,
+        "headers": {name: own for name, own in options.headers.items() if any(map(applies, own))},
     }
 
 
@@ -77,8 +94,7 @@ def prepared(frame: pl.DataFrame, **arguments: Any) -> pl.DataFrame:
 
 
 def prepared_history(frame: pl.DataFrame, options: Reading) -> pl.DataFrame:
-    preset = {"preset": options.preset} if options.preset else {}
-    return prepared(frame, **preparation(options), invalid=options.invalid, **preset)
+    return prepared(frame, **preparation(options), invalid=options.invalid)
 
 
 def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
@@ -96,7 +112,8 @@ def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
 def _table(source: Source, options: Reading, text: Iterable[str], layout: dict[str, Any]) -> pl.DataFrame:
     if not isinstance(source, str | os.PathLike):
         return eager(source)
-    if is_repository(source):
-        with ef.connect(source) as repository:
-            return repository.sql("FROM projects")
-    return ef.read(source, text=list(text), **layout, **{name: getattr(options, name) for name in _CONVENTIONS})
+    if repository := repository_at(source):
+        return query(repository, "FROM projects ORDER BY project_id")
+    gaps = [*options.null_values, *(isbsg.gap_words() if options.preset else [])]
+    conventions = {name: getattr(options, name) for name in _CONVENTIONS}
+    return ef.read(source, null_values=gaps, text=list(text), **layout, **conventions)

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import fields
 
+from effortframe.frames.names import as_list
 from effortframe.reporting.options import Estimating, Testing
 
 _NAMES = "|".join({option.name for options in (Estimating, Testing) for option in fields(options)})
@@ -19,7 +20,7 @@ def for_shell(message: str) -> str:
     >>> for_shell("Read it with null_values=[-1, 'to do'], or use prepare(size=...).")
     "Read it with --null-values='-1,to do', or use --size COLUMN."
     """
-    return _respelt(message, _flag)
+    return _respelt(re.sub(r"(connect|open the file once) with write=True", "run `sql` with --write", message), _flag)
 
 
 def for_toml(message: str) -> str:
@@ -46,6 +47,8 @@ def _respelt(message: str, spell: Callable[[str, object], str]) -> str:
             value = ast.literal_eval(found["value"])
         except (ValueError, SyntaxError):
             value = found["value"]
+        if isinstance(value, dict):
+            value = {key: ["COLUMN"] if item is ... else item for key, item in value.items()}
         return spell(found["name"] or found["quoted"], value)
 
     message = re.sub(r"""prepare\((.*?[]."'])\)""", r"\1", message)
@@ -59,7 +62,7 @@ def _flag(name: str, value: object) -> str:
     if value == "True or False":
         return f"{flag} or --no-{flag[2:]}"
     if isinstance(value, dict):
-        value = ";".join(f"{column}={','.join(levels)}" for column, levels in value.items())
+        value = ";".join(f"{column}={','.join(as_list(levels))}" for column, levels in value.items())
     elif isinstance(value, list):
         value = ",".join(f'"{item}"' if "," in str(item) else str(item) for item in value)
     text = "COLUMN" if value is ... else "0" if value is False else str(value)

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, get_args
+from pathlib import Path
+from typing import get_args
 
 import polars as pl
 
@@ -23,6 +24,7 @@ class Study:
     projects: pl.DataFrame  # all the past ones, before the quality rules
     new: pl.DataFrame
     renames: dict[str, str]  # by the folded name that the user knows
+    repository: Path | None = None  # where the history came from, if from one
 
     def column(self, name: str) -> str:
         return self.renames.get(fold(name), name)
@@ -31,7 +33,11 @@ class Study:
     def history(self) -> pl.DataFrame:
         if not self.options.quality:
             return self.projects
-        passes = ef.quality(self.projects)["passes"]
+        if self.repository:  # which may have rules of its own
+            passing = sources.query(self.repository, "SELECT project_id FROM quality_projects")
+            passes = self.projects["project_id"].is_in(passing.to_series().implode())
+        else:
+            passes = ef.quality(self.projects.drop("passes", "failed_rules", strict=False))["passes"]
         if not passes.any():
             raise DataError("No past project passes the quality rules. Leave out `quality` to learn from them all.")
         if not passes.all():
@@ -61,9 +67,10 @@ class Study:
     def fitted(self) -> "ef.Fitted":
         return ef.fit(self.history, self.features, self.model)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return "x"
+    def record(self, estimates: pl.DataFrame) -> None:
+        with ef.connect(self.repository, write=True) as repository:
+            features, level = self.features or ["size"], self.options.level
+            repository.record(estimates, model=self.model, features=features, level=level, history=self.history)
 
     def budget(self, options: Estimating) -> float | str | None:
         named = isinstance(options.budget, str)
@@ -80,31 +87,30 @@ class Study:
 
 def study(history: Source, options: Modelling, new: Source | None = None) -> Study:
     """Without `new`, the projects to estimate are those of the history that have no effort and no finish yet."""
-    past = sources.read_history(history, options)
-    fresh = (
-        sources.read_new(new, options, options.text) if new is not None and isinstance(options, Estimating) else None
-    )
-    if sources.is_repository(history):
+    past, repository = sources.read_history(history, options), sources.repository_at(history)
+    fresh = None
+    if new is not None and isinstance(options, Estimating):
+        fresh = sources.read_new(new, options, options.text)
+    renames = {column: ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
+    renames = {fold(old): name for old, name in (sources.short_names(past.columns, options) | renames).items()}
+    if repository:
         past = _prepared_again(past, options, [] if fresh is None else fresh.columns)
     else:
         past = sources.prepared_history(past, options)
-    renames = {fold(column): ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
     if not isinstance(options, Estimating):
-        return Study(options, past, past.clear(), renames)
+        return Study(options, past, past.clear(), renames, repository)
     resolve(past.columns, "effort")
-    if options.record and not sources.is_repository(history):
-        raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
     if fresh is None:
         past, fresh = past.filter(~_is_open(past)), past.filter(_is_open(past))
     else:
-        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if sources.is_repository(new) else fresh, options)
+        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if sources.repository_at(new) else fresh, options)
+    if options.record and not repository:
+        raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
+    if options.record and "project_id" not in fresh.columns:
+        raise DataError("`record` needs the ids of the new projects. Say which column holds them, with `id`.")
     added = [*ESTIMATED, "expected", "p_overrun", *(f"p{100 * share:g}" for share in options.quantiles)]
     moved = sources.moved_aside(fresh.columns, added)
-    return Study(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames)
-
-
-def _preset(options: Modelling) -> dict[str, Any]:
-    return {"preset": options.preset} if options.preset else {}
+    return Study(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository)
 
 
 def _is_open(projects: pl.DataFrame) -> pl.Series:
@@ -120,6 +126,7 @@ def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[
     for name in (*options.categorical, *options.ordinal):
         resolve(stored.columns, name)
     arguments = sources.preparation(options, stored.columns)
+    arguments.update(preset=None, headers=None)
     # Words that were ranked as they were loaded are numbers by now.
     arguments["ordinal"] = {
         name: levels
@@ -138,10 +145,10 @@ def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
         else:
             warn(f"The new projects have no column {options.size!r}, so their 'size' is taken to be in the same unit.")
     try:
-        return sources.prepared(new, **arguments, **_preset(options))
+        return sources.prepared(new, **arguments)
     except DataError as error:
         raise _about_new(error) from None
 
 
 def _about_new(error: DataError) -> DataError:
-    return DataError("In the new projects: " + re.sub(r", or set their rows aside with .*\)", "", str(error)))
+    return DataError("In the new projects: " + re.sub(r", or set their rows aside with \S+(?=\.$)", "", str(error)))

@@ -1,7 +1,10 @@
 """Numbers and users' text, as a reader should see them."""
 
+import math
 import re
 from decimal import Decimal
+
+import polars as pl
 
 # Control characters, and the marks that reverse the direction of the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -26,15 +29,18 @@ def amount(value: float | None, digits: int = 3) -> str:
     return GAP if value is None else f"{Decimal(f'{value:.{digits}g}'):,f}"
 
 
-def figure(value: object) -> str:
-    """A cell of a table. Whole numbers may be ids or years, so they stay as they are.
+def figures(column: pl.Series) -> list[str]:
+    """A column of a table, with its decimal points in line. Integers may be ids or years, so they stay as they are.
 
-    >>> figure(19_274.6), figure(0.123456), figure(1.23456e-9), figure(2024)
-    ('19,275', '0.1235', '1.235e-09', '2024')
+    >>> figures(pl.Series([19_274.6, 269.4, None])) == ["19,275", "269", GAP], figures(pl.Series([0.5, 0.0123456]))
+    (True, ['0.500', '0.012'])
     """
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:.4g}"
-    return GAP if value is None else printable(value)
+    if not column.dtype.is_float():
+        return [GAP if value is None else printable(value) for value in column.to_list()]
+    powers = [math.floor(math.log10(abs(value))) for value in column if value and math.isfinite(value)] or [2]
+    decimals = max(2 - max(powers), min(1 - min(powers), 4), 0)
+    style = f",.{decimals}f" if -5 < max(powers) < 15 else ".3g"
+    return [GAP if value is None else format(value, style) for value in column]
 
 
 def percent(share: float | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from effortframe.errors import unknown
-from effortframe.reporting.text import figure
+from effortframe.reporting.text import amount
 
 MEASURES = {
     "pred25": "the share of backtested estimates within 25% of the actual",
@@ -38,7 +38,9 @@ def breaches(
     for limits, sign, bound in ((at_least, 1, "at least"), (at_most, -1, "at most")):
         for name, limit in limits.items():
             if (value := measured.get(name)) is None or sign * value < sign * limit:
-                state = "could not be measured" if value is None else f"is {figure(value)}"
+                # A near miss needs more digits, or it would read as the limit itself.
+                digits = 4 if value is None or abs(value - limit) > abs(limit) / 1000 else 12
+                state = "could not be measured" if value is None else f"is {amount(value, digits)}"
                 what = MEASURES[name][0].upper() + MEASURES[name][1:]
-                found.append(f"{what} ({name}) {state}, and should be {bound} {figure(limit)}.")
+                found.append(f"{what} ({name}) {state}, and should be {bound} {amount(limit, 6)}.")
     return found
