@@ -10,8 +10,7 @@ from typing import Annotated, Literal
 import polars as pl
 from cyclopts import App, Group, Parameter
 
-import effortframe as ef
-from effortframe.cli.terminal import Exit, brief, deliver, pipe, say
+from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, say
 from effortframe.errors import DataError, counted
 from effortframe.io.write import FORMATS, check_outputs, save
 from effortframe.reporting.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
@@ -116,9 +115,11 @@ def report(config: Path, /) -> Exit:
     Args:
         config: The settings. `effortframe init` drafts them.
     """
+    from effortframe.reporting import run
+
     if config.suffix.lower() != ".toml":
         raise DataError(f"{config} is not a .toml file. Draft one with `effortframe init FILE --output report.toml`.")
-    result = ef.report(config)
+    result = run.report(config)
     say(f"Wrote {', '.join(map(str, result.files))}.")
     for breach in result.breaches:
         say(f"Threshold not met: {breach}")
@@ -168,9 +169,11 @@ def load(
         file: The projects.
         blanks: Whether a gap in the file replaces a stored value, or keeps it.
     """
+    from effortframe.repository.store import connect
+
     if not file.is_file() or repository.suffix.lower() in FORMATS:
         raise DataError(f"Cannot load {file} into {repository}. Name the repository first, then a file that exists.")
-    with ef.connect(repository, write=True) as opened:
+    with connect(repository, write=True) as opened:
         done = opened.load(file, blanks=blanks, **changed(options))
     deliver({"load": pl.DataFrame([asdict(done)]).drop("new_columns")})
 
@@ -193,11 +196,14 @@ def sql(
         table: A file for the query to read as a table. Repeat it for each.
         write: Allow the statements to change the repository.
     """
+    from effortframe.io.read import read
+    from effortframe.repository.store import connect
+
     inputs = _guarded(output, repository, *map(Path, table.values()))
     if query is None and sys.stdin.isatty():
         raise DataError("Give the query after the repository, or on standard input.")
-    tables = {name: ef.read(path) for name, path in table.items()}
-    with ef.connect(str(repository), write=write) as opened:
+    tables = {name: read(path) for name, path in table.items()}
+    with ending_at_ctrl_c(), connect(str(repository), write=write) as opened:
         result = opened.sql(sys.stdin.read() if query is None else query, None, **tables)
     if result.width:
         deliver({"result": result}, output, inputs)

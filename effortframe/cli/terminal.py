@@ -1,7 +1,9 @@
 """What a command leaves behind: tables on a terminal, CSV in a pipe, a file, a message, an exit code."""
 
+import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
 
@@ -27,6 +29,16 @@ class Exit(IntEnum):
 def say(message: str) -> None:
     """One paragraph on standard error."""
     print("\n".join(printable(line) for line in message.splitlines() if line.strip()), file=sys.stderr)
+
+
+@contextmanager
+def ending_at_ctrl_c() -> Iterator[None]:
+    """DuckDB can run on through a KeyboardInterrupt. Ending the process instead is safe, as writes are atomic."""
+    before = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def pipe(text: str) -> None:

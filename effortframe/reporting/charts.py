@@ -7,10 +7,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-import effortframe as ef
 from effortframe.errors import DataError, unknown
+from effortframe.evaluation.score import score
 from effortframe.frames.names import Columns, Frame, as_text, chosen, descriptive, eager, find, resolve
 from effortframe.frames.validation import checked
+from effortframe.models.peers import productivity
 from effortframe.reporting.text import shortened
 
 Chart = alt.Chart | alt.LayerChart
@@ -140,7 +141,7 @@ class Plots:
 
     def models(self, metric: str = "mdmre") -> Chart:
         """A backtest: each model's score. `metric` is any column of `score`."""
-        scores = ef.score(self._frame, "model")
+        scores = score(self._frame, "model")
         if metric not in scores.columns[1:]:
             raise unknown("metric", metric, scores.columns[1:])
         title, style = _MEASURES.get(metric, (metric, "~g"))
@@ -158,7 +159,7 @@ class Plots:
             raise DataError("No estimate has a range, so there is no calibration to draw.")
         names = ["All"] if table.height < 30 else ["Smallest third", "Middle third", "Largest third"]
         band = pl.Series(names).gather(pl.int_range(table.height, eager=True) * len(names) // table.height)
-        scores = ef.score(table.with_columns(band=band), "band").select("band", "coverage", "n")
+        scores = score(table.with_columns(band=band), "band").select("band", "coverage", "n")
         scale, axis = alt.Scale(domain=[0, 1]), alt.Axis(format="%", tickCount=5)
         held = alt.X("coverage:Q", title="Ranges that held the actual", scale=scale, axis=axis)
         bars = alt.Chart(scores).mark_bar(color=BLUE, height=14).encode(held, _rows("band"), tooltip=["coverage", "n"])
@@ -170,7 +171,7 @@ class Plots:
     def productivity(self, by: Columns = None, *, min_count: int = 5) -> Chart:
         """A history: effort per unit of size in each group of at least `min_count` projects."""
         names = chosen(self._frame, by)
-        groups = ef.productivity(self._frame, names, min_count=min_count)
+        groups = productivity(self._frame, names, min_count=min_count)
         parts = [pl.lit(as_text(groups[name])).fill_null("(missing)") for name in names] or [pl.lit("All")]
         table = groups.select("n", "p25", "median", "p75", label=pl.concat_str(parts, separator=", ")).drop_nulls()
         shown = table.sort("n", descending=True, maintain_order=True).head(MOST_BARS).sort("median")

@@ -6,9 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-import effortframe as ef
 from effortframe.errors import DataError, counted, quietly, warn
+from effortframe.evaluation.score import score
 from effortframe.frames.names import FLAGGED, resolve
+from effortframe.imputation.impute import impute
+from effortframe.imputation.missingness import missingness
+from effortframe.models.peers import productivity
+from effortframe.outliers.flag import flag_outliers
 from effortframe.reporting.settings import Settings
 from effortframe.reporting.sources import query
 from effortframe.reporting.study import Study
@@ -96,7 +100,7 @@ def _consult_ledger(found: Findings) -> None:
     if repository := found.work.repository:
         outcomes = query(repository, "FROM estimate_accuracy WHERE revision = 1 AND NOT hindsight")
         if outcomes.height:
-            found.tables["ledger"] = ef.score(outcomes)
+            found.tables["ledger"] = score(outcomes)
             found.tables["ledger_by_month"] = query(repository, "FROM accuracy_by_month")
 
 
@@ -112,13 +116,13 @@ def _judge_quality(found: Findings) -> None:
 def _examine(found: Findings) -> None:
     work, tables = found.work, found.tables
     history, features, model = work.history, work.features or ["size"], work.model
-    gaps = ef.missingness(history, features)
+    gaps = missingness(history, features)
     tables["gaps"], found.measured["missing"] = gaps.columns, gaps.share
     with found.optional("outliers"):
         # Filled as the model fills them, since a project with a gap cannot be judged.
         known = history.drop_nulls(["effort", "size"]).drop(*FLAGGED, "imputed", strict=False)
-        filled = ef.impute(known, features, model.impute, seed=model.seed) if gaps.share else known
-        found.flagged = ef.flag_outliers(filled, features, model.outliers or "cooks", seed=model.seed)
+        filled = impute(known, features, model.impute, seed=model.seed) if gaps.share else known
+        found.flagged = flag_outliers(filled, features, model.outliers or "cooks", seed=model.seed)
         if not found.flagged["outlier_score"].count():
             raise DataError(found.flagged["outlier_reason"][0] or "It is too short.")
         outliers = found.flagged.filter("is_outlier").sort("outlier_score", descending=True, maintain_order=True)
@@ -126,4 +130,4 @@ def _examine(found: Findings) -> None:
         found.measured["outliers"] = outliers.height / found.flagged.height
     if by := [resolve(history.columns, work.column(name)) for name in found.settings.productivity_by]:
         with found.optional("productivity"):
-            tables["productivity"] = ef.productivity(history, by)
+            tables["productivity"] = productivity(history, by)

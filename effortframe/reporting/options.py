@@ -42,9 +42,11 @@ def _model_options(_: object, tokens: Sequence[Token]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             value = text
         outer, _, inner = name.partition(".")
+        so_far = options.get(outer, {})
         if inner:
-            so_far = options.get(outer, {})
             value = (so_far if isinstance(so_far, dict) else {"method": so_far}) | {inner: value}
+        elif so_far and isinstance(so_far, dict):
+            value = so_far | (value if isinstance(value, dict) else {"method": value})
         options[outer] = value
     return options
 

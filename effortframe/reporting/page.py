@@ -148,7 +148,7 @@ def _in_words(settings: Settings) -> dict[str, str]:
         if isinstance(value, dict):
             return ", ".join(f"{key} = {shown(item)}" for key, item in value.items())
         if isinstance(value, tuple | list):
-            return ", ".join(map(shown, value))
+            return ", ".join(map(shown, value)) or "none"
         if isinstance(value, float):
             return text.amount(value, 12)
         return value.name if isinstance(value, Path) else str(value).lower() if isinstance(value, bool) else str(value)

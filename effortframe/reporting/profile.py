@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 import polars as pl
 
-import effortframe as ef
 from effortframe.errors import DataError, counted
 from effortframe.frames.names import chosen, find
+from effortframe.imputation.missingness import missingness
 from effortframe.reporting import sources
 from effortframe.reporting.options import Modelling, Reading
 from effortframe.reporting.sources import Source
@@ -28,7 +28,7 @@ def profile(source: Source, features: Sequence[str], options: Reading) -> tuple[
     tables = {"columns": pl.DataFrame([_described(frame[name]) for name in names], infer_schema_length=None)}
     sentences = [f"{counted(frame.height, 'row')} and {counted(frame.width, 'column')}."]
     try:
-        gaps = ef.missingness(frame, work.features)
+        gaps = missingness(frame, work.features)
     except DataError as error:
         return tables, [*sentences, f"The gaps could not be examined. {for_shell(str(error))}"]
     if gaps.share:

@@ -42,7 +42,9 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
 
     if config and chosen.history is None:
         raise DataError(f'{config} does not say where the past projects are. Add history = "FILE".')
-    history = located("history", chosen.history) if config and chosen.history else source
+    if chosen.history and not config:
+        raise DataError("The history is given twice. Leave out `history`, or start from a .toml file.")
+    history = located("history", chosen.history) if chosen.history else source
     new = located("new", chosen.new) if new is None and chosen.new else new
     outputs = [located("output", path) for path in chosen.output] or ([config.with_suffix(".html")] if config else [])
     inputs = [Path(path).expanduser() for path in (source, history, new) if isinstance(path, str | os.PathLike)]

@@ -57,7 +57,7 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
             values[key] = [] if value is None else [value]
     if isinstance(model := values.get("model"), Model):
         changed = {f.name: getattr(model, f.name) for f in fields(model) if getattr(model, f.name) != f.default}
-        values |= {"model": model.name, "options": changed}
+        values |= {"model": model.name, "options": changed | dict(values.get("options", {}))}
     try:
         settings = TypeAdapter(Settings).validate_python(values)
     except ValidationError as errors:

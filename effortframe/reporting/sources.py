@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-import effortframe as ef
 from effortframe.errors import DataError, quietly, warn
 from effortframe.frames import isbsg
 from effortframe.frames.names import ROLES, Frame, eager, find
+from effortframe.frames.prepare import prepare
+from effortframe.io.read import read
 from effortframe.reporting.options import Estimating, Reading
 
 Source = str | os.PathLike[str] | Frame
@@ -30,7 +31,9 @@ def repository_at(source: Source | None) -> Path | None:
 
 
 def query(path: Path, sql: str) -> pl.DataFrame:
-    with ef.connect(path) as repository:
+    from effortframe.repository.store import connect  # DuckDB loads only for a repository
+
+    with connect(path) as repository:
         return repository.sql(sql)
 
 
@@ -90,7 +93,7 @@ def prepared(frame: pl.DataFrame, **arguments: Any) -> pl.DataFrame:
         role: find(frame.columns, arguments[option]) for option, role in ROLE_OPTIONS.items() if option in arguments
     }
     in_the_way = [role for role, column in named.items() if column and role not in named.values()]
-    return ef.prepare(frame.rename(moved_aside(frame.columns, in_the_way)), **arguments)
+    return prepare(frame.rename(moved_aside(frame.columns, in_the_way)), **arguments)
 
 
 def prepared_history(frame: pl.DataFrame, options: Reading) -> pl.DataFrame:
@@ -116,4 +119,4 @@ def _table(source: Source, options: Reading, text: Iterable[str], layout: dict[s
         return query(repository, "FROM projects ORDER BY project_id")
     gaps = [*options.null_values, *(isbsg.gap_words() if options.preset else [])]
     conventions = {name: getattr(options, name) for name in _CONVENTIONS}
-    return ef.read(source, null_values=gaps, text=list(text), **layout, **conventions)
+    return read(source, null_values=gaps, text=list(text), **layout, **conventions)

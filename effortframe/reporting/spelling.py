@@ -20,7 +20,8 @@ def for_shell(message: str) -> str:
     >>> for_shell("Read it with null_values=[-1, 'to do'], or use prepare(size=...).")
     "Read it with --null-values='-1,to do', or use --size COLUMN."
     """
-    return _respelt(re.sub(r"(connect|open the file once) with write=True", "run `sql` with --write", message), _flag)
+    message = re.sub(r"(connect|open the file once) with write=True", "run `sql` with --write", message)
+    return _respelt(message.replace("in read-only mode!", "in read-only mode. Add --write."), _flag)
 
 
 def for_toml(message: str) -> str:

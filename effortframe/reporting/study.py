@@ -8,11 +8,12 @@ from typing import get_args
 
 import polars as pl
 
-import effortframe as ef
 from effortframe.errors import DataError, counted, warn
 from effortframe.frames.names import ESTIMATED, find, fold, resolve
 from effortframe.models import MODELS
 from effortframe.models.base import Model
+from effortframe.models.fitted import Fitted
+from effortframe.models.verbs import fit
 from effortframe.reporting import sources
 from effortframe.reporting.options import Estimating, Modelling
 from effortframe.reporting.sources import ROLE_OPTIONS, Source
@@ -37,7 +38,9 @@ class Study:
             passing = sources.query(self.repository, "SELECT project_id FROM quality_projects")
             passes = self.projects["project_id"].is_in(passing.to_series().implode())
         else:
-            passes = ef.quality(self.projects.drop("passes", "failed_rules", strict=False))["passes"]
+            from effortframe.repository.quality import quality
+
+            passes = quality(self.projects.drop("passes", "failed_rules", strict=False))["passes"]
         if not passes.any():
             raise DataError("No past project passes the quality rules. Leave out `quality` to learn from them all.")
         if not passes.all():
@@ -64,11 +67,13 @@ class Study:
         return MODELS.create(self.options.model, **options)
 
     @cached_property
-    def fitted(self) -> "ef.Fitted":
-        return ef.fit(self.history, self.features, self.model)
+    def fitted(self) -> Fitted:
+        return fit(self.history, self.features, self.model)
 
     def record(self, estimates: pl.DataFrame) -> None:
-        with ef.connect(self.repository, write=True) as repository:
+        from effortframe.repository.store import connect
+
+        with connect(self.repository, write=True) as repository:
             features, level = self.features or ["size"], self.options.level
             repository.record(estimates, model=self.model, features=features, level=level, history=self.history)
 

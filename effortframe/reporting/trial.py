@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-import effortframe as ef
 from effortframe.errors import DataError, counted, warn
+from effortframe.evaluation.backtest import backtest
+from effortframe.evaluation.compare import compare
+from effortframe.evaluation.score import score
 from effortframe.frames.encoding import encode, positive_column
 from effortframe.frames.names import resolve
 from effortframe.models.base import Model, as_model
@@ -34,12 +36,12 @@ def trial(work: Study, history: pl.DataFrame, options: Testing) -> dict[str, pl.
     if options.manager:
         own = results.filter(pl.col("model") == work.model.name)
         results = pl.concat([results, _managers(own, history, resolve(history.columns, work.column(options.manager)))])
-    rivals = {"comparison": ef.compare(results)} if results["model"].n_unique() > 1 else {}
-    return {"scores": ef.score(results), **rivals, "backtest": results}
+    rivals = {"comparison": compare(results)} if results["model"].n_unique() > 1 else {}
+    return {"scores": score(results), **rivals, "backtest": results}
 
 
 def _backtest(work: Study, history: pl.DataFrame, models: dict[str, Model], options: Testing) -> pl.DataFrame:
-    return ef.backtest(
+    return backtest(
         history,
         work.features,
         models,

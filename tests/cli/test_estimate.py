@@ -47,7 +47,7 @@ def test_desharnais(run, data):
 def test_every_repeated_option_reaches_the_model(run, history, new):
     result = run(
         "estimate history.csv new.csv --features size,team_size --features platform --model analogy --level 0.5"
-        " --option k=4 --option trim=none --option adjust=none --option impute=knn --option impute.k=2"
+        " --option k=4 --option trim=none --option adjust=none --option impute.k=2 --option impute=knn"
         " --option weights.size=3 --ordinal platform=PC,MR,MF,Multi --budget manager_estimate --quantiles 0.9,0.95"
     )
     model = ef.Analogy(k=4, trim=None, adjust="none", impute={"method": "knn", "k": 2}, weights={"size": 3})

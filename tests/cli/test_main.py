@@ -4,7 +4,6 @@ import sys
 import polars as pl
 import pytest
 
-import effortframe as ef
 from effortframe.cli.terminal import show
 from effortframe.models import MODELS
 
@@ -57,7 +56,7 @@ def test_no_traceback(run, monkeypatch, error, code):
         raise error
 
     monkeypatch.delenv("EFFORTFRAME_DEBUG")
-    monkeypatch.setattr(ef, "fit", fail)
+    monkeypatch.setattr("effortframe.reporting.study.fit", fail)
     result = run("estimate history.csv new.csv")
     assert (result.code, result.err.count("\n")) == (code, 1)
 
