@@ -77,7 +77,9 @@ def _up_close(problem: Problem, belief: Belief, prior: Belief) -> Belief:
     rows, precision = partition.rows[chosen], prior.precision.copy()
     precision[:shared, :shared] = belief.precision[:shared, :shared]
     close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
-    return _climb(problem.take(rows.ravel()), close, Belief(belief.mean, precision), 3 if len(problem.y) < 20_000 else STEPS)[0]
+    return _climb(
+        problem.take(rows.ravel()), close, Belief(belief.mean, precision), 3 if len(problem.y) < 20_000 else STEPS
+    )[0]
 
 
 def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Floats]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from effortframe.errors import DataError, unknown
+from effortframe.frames.names import ROLES
 from effortframe.frames.prepare import prepare
 from effortframe.io.read import read
 
@@ -122,9 +123,10 @@ class History(pl.DataFrame):
     credit: str
 
 
-def load(name: str) -> History:
-    """A public data set, prepared, with all of the file's columns. Read `.features` and `.credit` from the result.
+def load(name: str, *, all_columns: bool = False) -> History:
+    """A public data set, prepared. Read `.features` and `.credit` from the result.
 
+    It has only the columns known before a project starts, unless `all_columns`: others give the effort away.
     The file comes from the folder that `EFFORTFRAME_DATA` names, or else from a download that is checked and cached.
     """
     if name not in PUBLIC:
@@ -140,17 +142,17 @@ def load(name: str) -> History:
         frame = frame.with_columns(finish_date=pl.col("Actual.start.date") + pl.duration(days="Actual.duration"))
     roles = about.columns
     codes = [column for column in about.categories if frame[column].dtype != pl.String]
-    history = History(
-        prepare(
-            frame,
-            id=roles.get("id"),
-            effort=roles["effort"],
-            size=roles["size"],
-            start=roles.get("start"),
-            finish=roles.get("finish"),
-            categorical=codes,
-        )
+    frame = prepare(
+        frame,
+        id=roles.get("id"),
+        effort=roles["effort"],
+        size=roles["size"],
+        start=roles.get("start"),
+        finish=roles.get("finish"),
+        categorical=codes,
     )
+    honest = dict.fromkeys([*ROLES, *about.features, "First.estimate"])  # the last is Kitchenham's managers' own
+    history = History(frame if all_columns else frame.select(column for column in honest if column in frame.columns))
     history.features, history.credit = about.features, about.credit
     return history
 

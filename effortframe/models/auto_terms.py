@@ -149,7 +149,6 @@ class Terms:
 
         every = np.sort(np.concatenate([np.zeros(MOST_DUMMIES + 1), *counts]))
         self.counts = [count * (count > every[-MOST_DUMMIES - 1]) for count in counts]
-        self.seen = [max(int(count.sum()), 1) for count in counts]
 
         self.rules: list[Rule] = []
         if len(history) >= RULES_FROM:
@@ -168,7 +167,7 @@ class Terms:
             elapsed = ((getattr(projects, self.clock) - first) / (last - first)).clip(0, 1)
             numbers = np.column_stack([scores, 3 * np.nan_to_num(elapsed, nan=0.5 if past else 1)])
         gaps = projects.gaps.mean(axis=1) if past and projects.features else np.zeros(len(projects))
-        noise = np.column_stack([np.ones(len(projects)), scores[:, 0].clip(-2.5, 2.5), 3 * gaps])
+        noise = np.column_stack([np.ones(len(projects)), scores[:, 0].clip(-1.5, 1.5), 3 * gaps])
         axes = numbers.clip(-2 * REACH, 2 * REACH)
         if self.dated:
             axes[:, -1] *= TIME_AXIS
@@ -221,11 +220,11 @@ class Terms:
         return np.asarray(straight)
 
     def _dummies(self, raw: Floats) -> Iterator[Floats]:
-        """A gap is the history's mix of levels; an unseen level has no effect of its own."""
-        for codes, count, seen in zip(raw[:, self.width + self.dated :].T, self.counts, self.seen, strict=True):
+        """A gap is a mix of levels that leans to the common ones, as a median would. An unseen level has no effect."""
+        for codes, count in zip(raw[:, self.width + self.dated :].T, self.counts, strict=True):
             levels = np.flatnonzero(count)
             dummies = (codes[:, None] == levels).astype(float)
-            dummies[np.isnan(codes)] = count[levels] / seen
+            dummies[np.isnan(codes)] = count[levels] ** 2 / (count @ count)
             yield dummies
 
     def _ramps(self, raw: Floats) -> Floats:

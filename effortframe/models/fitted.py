@@ -76,7 +76,12 @@ class Fitted:
         prediction = self._pipeline.predict(projects)
         forecast = self._pipeline.forecast(projects, prediction)
         low, high = forecast.range(level)
-        columns = {"estimate": forecast.estimate, "low": low, "high": high, "expected": forecast.mean()}
+        columns = {
+            "estimate": forecast.estimate,
+            "low": low,
+            "high": high,
+            "expected": self._pipeline.expected(projects, forecast.estimate),
+        }
         columns |= {name: forecast.quantile(probability) for name, probability in wanted.items()}
         if budget is not None:
             columns["p_overrun"] = forecast.chance_above(_budgets(budget, projects))
@@ -134,13 +139,20 @@ class Fitted:
         if not len(projects):
             raise DataError("The portfolio is empty: `new` has no project.")
         each, plain = self._pipeline.forecast(projects), np.ones(1)
-        draws = totals(self._pipeline, projects, each) if each.supports(0.25) else np.full(1, each.estimate.sum())
+        draws = (
+            totals(self._pipeline, projects, each.estimate) if each.supports(0.25) else np.full(1, each.estimate.sum())
+        )
         middle = np.median(draws)
         total = Forecast(plain * middle, plain, np.log(draws / middle))
         # The draws are many, but they say no more about a tail than the errors that they come from.
         limited = total if each.supports((1 + level) / 2) else replace(total, errors=each.errors)
         low, high = limited.range(level)
-        columns = {"estimate": total.estimate, "low": low, "high": high, "expected": plain * each.mean().sum()}
+        columns = {
+            "estimate": total.estimate,
+            "low": low,
+            "high": high,
+            "expected": plain * self._pipeline.expected(projects, each.estimate).sum(),
+        }
         columns |= {name: total.quantile(p) if each.supports(p) else plain * np.nan for name, p in wanted.items()}
         if budget is not None:
             check_between("budget", budget, 0)

@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, ranks, spaced
+from effortframe.core.arrays import Bools, Floats, Ints, ranks, spaced
 from effortframe.core.design import level_counts
 from effortframe.errors import DataError, counted
 from effortframe.frames.projects import Projects
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filler, name_columns
 from effortframe.models.base import Model, Prediction
-from effortframe.models.ranges import Forecast
+from effortframe.models.ranges import Forecast, Overruns
 from effortframe.outliers import DETECTORS
 
 PROBES = 64  # projects on which a feature's influence is measured
@@ -24,6 +25,13 @@ def usable(history: Projects, model: Model) -> Bools:
     """The rows that a model can learn from."""
     needs_size = model.needs_size or (model.reads_features and bool(history.is_size.any()))
     return np.asarray(~np.isnan(history.effort) & ~(np.isnan(history.size) & needs_size))
+
+
+class HeldOut(NamedTuple):
+    rows: Ints  # of `Pipeline.observed`
+    estimate: Floats
+    spread: Floats
+    ratio: Floats  # log(actual / estimate)
 
 
 class Pipeline:
@@ -74,10 +82,16 @@ class Pipeline:
 
     def forecast(self, new: Projects, prediction: Prediction | None = None) -> Forecast:
         estimate, spread = self.predict(new) if prediction is None else prediction
-        errors, scale = self._calibration
+        return Forecast(self.positive(estimate), np.sqrt(spread**2 + self.doubt(new) / self._scale), self._errors)
+
+    def expected(self, new: Projects, estimate: Floats) -> Floats:
+        """The mean effort; NaN for a history with no held-out error."""
+        return self.overruns.mean(estimate, self.doubt(new)) if len(self._errors) else np.full(len(new), np.nan)
+
+    def doubt(self, new: Projects) -> Floats:
+        """The log variance added by gaps, by unseen categories, and by a size outside the history."""
         new = self.narrow(new)
-        doubt = self._doubt(new.gaps | self.unseen(new), scale) + self._size_doubt(new) / scale
-        return Forecast(self.positive(estimate), np.sqrt(spread**2 + doubt), errors)
+        return self._doubt(new.gaps | self.unseen(new)) + self._size_doubt(new)
 
     def unseen(self, new: Projects) -> Bools:
         """The cells that hold a category that the history lacks."""
@@ -98,26 +112,37 @@ class Pipeline:
         return self.model.needs_size or bool(self.observed.is_size.any())
 
     @cached_property
-    def log_ratios(self) -> tuple[Floats, Floats]:
-        """Held-out log(actual / estimate) and spread for each row of `observed`; NaN where there is none.
-
-        Deleted outliers count too: the next project may be one.
-        """
+    def held_out(self) -> HeldOut:
+        """Deleted outliers count too, since the next project may be one. Imputed efforts do not."""
         estimate, spread = np.empty((2, len(self.observed)))
         estimate[~self.outlying], spread[~self.outlying] = self.predictor.held_out()
         if self.outlying.any():
             estimate[self.outlying], spread[self.outlying] = self.predictor.predict(self._filled.take(self.outlying))
-        return np.where(self.observed.measured, np.log(self.observed.effort / self.positive(estimate)), np.nan), spread
+        rows = np.flatnonzero(self.observed.measured & ~np.isnan(estimate))
+        estimate = self.positive(estimate[rows])
+        return HeldOut(rows, estimate, spread[rows], np.log(self.observed.effort[rows] / estimate))
 
     @cached_property
-    def _calibration(self) -> tuple[Floats, float]:
-        """The sorted errors, and the variance of a log ratio at unit spread."""
-        ratio, spread = self.log_ratios
-        known = ~np.isnan(ratio)
-        ratio, spread = ratio[known], spread[known]
-        scale = max(np.pi / 2 * float(np.abs(ratio / spread).mean()) ** 2, 1e-6) if len(ratio) else 1.0
-        errors = ratio / np.sqrt(spread**2 + self._doubt(self.observed.gaps[known], scale))
-        return self.predictor.smoothed(np.sort(errors)), scale
+    def overruns(self) -> Overruns:
+        """An estimate that was no estimate at all, being floored or wild, would swamp a mean; its overrun is capped."""
+        ratio, effort = self.held_out.ratio, self.observed.effort
+        rates = np.log(effort / self.observed.size if self.uses_size else effort)
+        capped = np.minimum(ratio, max(float(np.ptp(rates)), 3))
+        order = np.argsort(capped, kind="stable")
+        capped[order] = self.predictor.smoothed(capped[order])
+        return Overruns.of(self.held_out.estimate, capped)
+
+    @cached_property
+    def _scale(self) -> float:
+        """The variance of a log ratio at unit spread."""
+        errors = self.held_out.ratio / self.held_out.spread
+        return max(np.pi / 2 * float(np.abs(errors).mean()) ** 2, 1e-6) if len(errors) else 1.0
+
+    @cached_property
+    def _errors(self) -> Floats:
+        rows, _, spread, ratio = self.held_out
+        spread = np.sqrt(spread**2 + self._doubt(self.observed.gaps[rows]) / self._scale)
+        return self.predictor.smoothed(np.sort(ratio / spread))
 
     @cached_property
     def _filler(self) -> Filler:
@@ -129,12 +154,12 @@ class Pipeline:
     def _imputed(self, projects: Projects) -> Projects:
         return projects.with_values(self._filler(projects).values) if projects.gaps.any() else projects
 
-    def _doubt(self, unknown: Bools, scale: float) -> Floats:
-        """What not knowing these cells adds to each squared spread."""
+    def _doubt(self, unknown: Bools) -> Floats:
+        """What not knowing these cells adds to the variance of each log estimate."""
         columns = np.flatnonzero(unknown.any(axis=0)).tolist()
         for column in columns:
             if column not in self._influences:
-                self._influences[column] = self._influence(column) / scale + LEAST_DOUBT
+                self._influences[column] = self._influence(column) + LEAST_DOUBT * self._scale
         return np.asarray(unknown[:, columns] @ np.array([self._influences[column] for column in columns]), dtype=float)
 
     def _influence(self, column: int) -> float:

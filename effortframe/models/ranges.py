@@ -1,16 +1,18 @@
-"""Ranges from the errors that a model made on projects that it had not seen.
+"""Ranges and means from the errors that a model made on projects that it had not seen.
 
 An error is log(actual / estimate) over the project's spread. The i-th smallest of n errors is taken as the
 i / (n + 1) quantile of the next, which is exact for exchangeable projects whatever their distribution.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from effortframe.core.arrays import Floats
+from effortframe.core.arrays import Floats, Ints
 
-_GRID = 1.02  # the step between the spreads at which the mean is worked out
+BAND, MOST_BANDS = 60, 10
+MOST_DOUBT = 1.0  # past this log variance, a mean says more about the assumed tail than about the project
 
 
 @dataclass(frozen=True)
@@ -26,23 +28,13 @@ class Forecast:
         """NaN where there are too few errors to place it."""
         if not self.supports(probability):
             return np.full(len(self.estimate), np.nan)
-        return self.at(float(np.interp(probability, self._positions, self.errors)))
+        return np.asarray(
+            self.estimate * np.exp((self.spread * np.interp(probability, self._positions, self.errors)).clip(-50, 50))
+        )
 
     def range(self, level: float) -> tuple[Floats, Floats]:
         low, high = self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
         return np.minimum(low, self.estimate), np.maximum(high, self.estimate)
-
-    def at(self, error: Floats | float) -> Floats:
-        return self.estimate * np.exp((self.spread * error).clip(-50, 50))
-
-    def mean(self) -> Floats:
-        """Duan's smearing estimate. A fixed grid of spreads keeps the cost linear and projects independent."""
-        if not len(self.errors):
-            return np.full(len(self.estimate), np.nan)
-        below, share = np.divmod(np.log(self.spread) / np.log(_GRID), 1)
-        steps, place = np.unique(np.r_[below, below + 1], return_inverse=True)
-        lift = np.log([np.exp((_GRID**step * self.errors).clip(-50, 50)).mean() for step in steps])[place]
-        return np.asarray(self.estimate * np.exp((1 - share) * lift[: len(share)] + share * lift[len(share) :]))
 
     def chance_above(self, budget: Floats) -> Floats:
         """The inverse of `quantile`. Past the extreme errors, the chance decays as an exponential tail would."""
@@ -57,6 +49,54 @@ class Forecast:
     @property
     def _positions(self) -> Floats:
         return np.arange(1, len(self.errors) + 1) / (len(self.errors) + 1)
+
+
+@dataclass(frozen=True)
+class Overruns:
+    """Held-out log(actual / estimate), in bands of projects with similar estimates.
+
+    Means and totals use these as they happened. They depend on the far tail, and scaling a small task's hundredfold
+    overrun by a large project's spread would make them absurd.
+    """
+
+    centres: Floats  # each band's median log estimate
+    ratios: list[Floats]
+
+    @classmethod
+    def of(cls, estimate: Floats, ratio: Floats) -> Self:
+        order = np.argsort(np.log(estimate / estimate.max()).round(7), kind="stable")
+        bands = np.array_split(order, int(np.clip(len(order) // BAND, 1, MOST_BANDS)))
+        return cls(
+            np.array([np.log(estimate[rows[len(rows) // 2]]) for rows in bands]), [ratio[rows] for rows in bands]
+        )
+
+    def place(self, estimate: Floats) -> Floats:
+        """Each estimate's position among the bands, from 0; a fraction between two."""
+        # Bands with one centre, where many estimates are equal, count as their middle.
+        centres, band, count = np.unique(
+            (self.centres - self.centres[0]).round(7), return_index=True, return_counts=True
+        )
+        return np.asarray(np.interp(np.log(estimate) - self.centres[0], centres, band + (count - 1) / 2))
+
+    def mean(self, estimate: Floats, doubt: Floats) -> Floats:
+        """Duan's smearing estimate, raised for any extra log variance."""
+        lift = np.interp(
+            self.place(estimate), np.arange(len(self.ratios)), [np.exp(band).mean() for band in self.ratios]
+        )
+        return np.asarray(estimate * lift * np.exp(np.minimum(doubt, MOST_DOUBT) / 2))
+
+    def draw(self, estimate: Floats, doubt: Floats, draws: int, rng: np.random.Generator) -> Floats:
+        """Log ratios, one row per draw, whose mean effort is `mean`."""
+        shape, sizes = (draws, len(estimate)), np.array([len(band) for band in self.ratios])
+        band: Ints = np.minimum((self.place(estimate) + rng.random(shape)).astype(np.intp), len(sizes) - 1)
+        ratios = np.concatenate(self.ratios)[
+            (np.cumsum(sizes) - sizes)[band] + (rng.random(shape) * sizes[band]).astype(np.intp)
+        ]
+        doubted = np.flatnonzero(doubt)
+        ratios[:, doubted] += np.sqrt(np.minimum(doubt[doubted], MOST_DOUBT)) * rng.standard_normal(
+            (draws, len(doubted))
+        )
+        return np.asarray(ratios)
 
 
 def errors_needed(probability: float) -> int:

@@ -12,27 +12,26 @@ from effortframe.core.arrays import Floats, blocks, spaced
 from effortframe.errors import DataError, quietly
 from effortframe.frames.projects import Projects
 from effortframe.models.pipeline import Pipeline
-from effortframe.models.ranges import Forecast
 
 HALVES = 12
 MOST_REFITTED = 600  # projects; a longer history is sampled, and the variance scaled to its length
 PERIODS = 8
 
 
-def totals(pipeline: Pipeline, new: Projects, forecast: Forecast) -> Floats:
+def totals(pipeline: Pipeline, new: Projects, estimate: Floats) -> Floats:
     """Sorted draws of the total."""
-    rng, errors = np.random.default_rng(pipeline.model.seed), forecast.errors
-    order = np.lexsort([forecast.spread.round(9), np.log(forecast.estimate / forecast.estimate.max()).round(9)])
-    estimate, spread = forecast.estimate[order], forecast.spread[order]
-    shared = _model_variance(pipeline, new) + _period_variance(pipeline)
-    # A project's range already holds the shared error, so its own part shrinks to leave room.
-    own = np.sqrt(np.maximum(1 - shared / np.maximum(errors.var() * spread**2, 1e-12), 0.25))
-    draws = int(np.clip(2e7 / len(estimate), 400, 20_000))
-    total = np.empty(draws)
-    for rows in blocks(draws, len(estimate)):
-        error = errors[rng.integers(len(errors), size=(rows.stop - rows.start, len(estimate)))]
-        total[rows] = np.exp((spread * (errors.mean() + own * (error - errors.mean()))).clip(-50, 50)) @ estimate
-    return np.sort(total * np.exp(np.sqrt(shared) * rng.standard_normal(draws)))
+    rng, doubt, ratio = np.random.default_rng(pipeline.model.seed), pipeline.doubt(new), pipeline.held_out.ratio
+    order = np.lexsort([doubt.round(9), np.log(estimate / estimate.max()).round(7)])
+    shared = _model_variance(pipeline, new.take(order)) + _period_variance(pipeline)
+    # A project's own errors already hold the shared one, so their sum shrinks towards its mean to leave room.
+    own = np.sqrt(max(1 - shared / max(ratio.var(), 1e-12), 0.25))
+    draws = int(np.clip(5e6 / len(estimate), 200, 20_000))
+    parts = [
+        np.exp(pipeline.overruns.draw(estimate[order], doubt[order], rows.stop - rows.start, rng)) @ estimate[order]
+        for rows in blocks(draws, len(estimate))
+    ]
+    logs = np.log(np.concatenate(parts))
+    return np.sort(np.exp(logs.mean() + own * (logs - logs.mean()) + np.sqrt(shared) * rng.standard_normal(draws)))
 
 
 def _model_variance(pipeline: Pipeline, new: Projects) -> float:
@@ -46,13 +45,14 @@ def _model_variance(pipeline: Pipeline, new: Projects) -> float:
             first = rng.permutation(len(history)) % 2 == 0
             for half in (first, ~first):
                 try:
-                    yield float(np.log(Pipeline(pipeline.model, history.take(half)).forecast(new).mean().sum()))
+                    refit = Pipeline(pipeline.model, history.take(half))
+                    yield float(np.log(refit.expected(new, refit.positive(refit.predict(new).estimate)).sum()))
                 except DataError:  # half may be too few for this model
                     continue
 
     with quietly():
         found = [value for value in log_totals() if np.isfinite(value)]
-    floor = float(np.nanvar(pipeline.log_ratios[0])) / len(pipeline.observed)
+    floor = float(pipeline.held_out.ratio.var()) / len(pipeline.observed)
     if len(found) < 4:
         return floor * (1 + len(history.features))
     # From the interquartile range, because one half can extrapolate wildly.
@@ -62,8 +62,8 @@ def _model_variance(pipeline: Pipeline, new: Projects) -> float:
 
 def _period_variance(pipeline: Pipeline) -> float:
     """The variance between the mean errors of successive periods, beyond what chance gives."""
-    ratio, when = pipeline.log_ratios[0], pipeline.observed.when
-    dated = ~np.isnan(ratio) & ~np.isnan(when)
+    ratio, when = pipeline.held_out.ratio, pipeline.observed.when[pipeline.held_out.rows]
+    dated = ~np.isnan(when)
     if (periods := min(PERIODS, int(dated.sum()) // 8)) < 2:
         return 0.0
     parts = np.array_split(ratio[dated][np.argsort(when[dated], kind="stable")], periods)

@@ -1,0 +1,1 @@
+"""The two papers' experiments, run again beside their published figures."""
