@@ -32,7 +32,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def quietly() -> Iterator[list[str]]:
-    """Collect the messages of `warn` instead of issuing them. Unlike the `warnings` filters, this is safe in threads."""
+    """Collect the messages of `warn` instead of issuing them. Unlike warning filters, this is safe in threads."""
     collected: list[str] = []
     token = _collector.set(collected)
     try:

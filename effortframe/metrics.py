@@ -45,14 +45,14 @@ def pred(actual: Column = "effort", estimate: Column = "estimate", level: float 
 
 
 def sa(actual: Column = "effort", estimate: Column = "estimate") -> pl.Expr:
-    """Standardised accuracy (Shepperd and MacDonell 2012): 0 for guessing another project's effort, 1 for no error."""
+    """Standardised accuracy (Shepperd and MacDonell 2012): 0 for guessing some project's effort, 1 for no error."""
     error = ae(actual, estimate)
     return (1 - error.mean() / guessing_error(_number(actual).filter(error.is_not_null()))).alias("sa")
 
 
 def guessing_error(actual: Column = "effort") -> pl.Expr:
-    """The exact mean of |y_i - y_j| over all pairs of projects. Null where the efforts do not differ."""
+    """The exact mean of |y_i - y_j| over all n * n pairs. Null where the efforts do not differ."""
     ordered = _number(actual).drop_nulls().sort()
     n, below = ordered.len().cast(pl.Float64), ordered.cum_count().cast(pl.Float64) - 1
     total = (ordered.diff() * below * (n - below)).sum()
-    return pl.when(total > 0).then(2 * total / (n * (n - 1))).alias("guessing_error")
+    return pl.when(total > 0).then(2 * total / (n * n)).alias("guessing_error")

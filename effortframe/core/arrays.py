@@ -95,7 +95,7 @@ def row_quantiles(ordered: Floats, share: float) -> Floats:
     position = share * (ordered.shape[1] - 1)
     below = int(position)
     above = min(below + 1, ordered.shape[1] - 1)
-    return ordered[:, below] + (position - below) * (ordered[:, above] - ordered[:, below])
+    return np.asarray(ordered[:, below] + (position - below) * (ordered[:, above] - ordered[:, below]))
 
 
 def robust_z(values: Floats) -> Floats:
@@ -133,7 +133,7 @@ def medians_without(values: Floats) -> Floats:
     if n < 2:
         return np.full(n, np.nan)
     lower, upper = (np.where(values > ordered[at], ordered[at], ordered[at + 1]) for at in ((n - 2) // 2, (n - 1) // 2))
-    return (lower + upper) / 2
+    return np.asarray((lower + upper) / 2)
 
 
 def skewness(values: Floats) -> float:

@@ -43,19 +43,23 @@ def basis(design: Floats) -> Basis:
             f"The features make {width:,} regression terms, past the limit of {MOST_COLUMNS:,}. "
             "Group rare categories, or use fewer features."
         )
-    centre = design.mean(axis=0)
+    centre = design[0] + (design - design[0]).mean(axis=0)  # exact for a constant column
     # Blocks that fit the cache factor several times faster, and their triangles stack.
-    parts = [np.linalg.qr(design[rows] - centre, mode="r") for rows in blocks(n, width, max(1 << 14, 8 * width**2))]
-    triangle = np.linalg.qr(np.vstack(parts), mode="r") if len(parts) > 1 else parts[0]
+    parts = [_triangle(design[rows] - centre) for rows in blocks(n, width, max(1 << 14, 8 * width**2))]
+    triangle = _triangle(np.vstack(parts)) if len(parts) > 1 else parts[0]
     least = np.maximum(_DEPENDENT * np.linalg.norm(triangle, axis=0), 1e-13 * np.sqrt(n) * np.abs(centre))
     kept = np.flatnonzero(np.linalg.norm(triangle, axis=0) > least)
     while True:
-        square = np.linalg.qr(triangle[:, kept], mode="r")
+        square = _triangle(triangle[:, kept])
         dependent = np.flatnonzero(np.abs(np.diagonal(square)) <= least[kept[: len(square)]])
         if not len(dependent):
             kept = kept[: len(square)]
             return Basis(kept, centre[kept], np.asarray(np.linalg.inv(square[:, : len(kept)]), dtype=float), n)
         kept = np.delete(kept, dependent[0])
+
+
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"), dtype=float)
 
 
 class LinearFit(NamedTuple):
@@ -128,7 +132,7 @@ def stepwise(design: Floats, y: Floats, block: Ints, enter: float, remove: float
         if len(own) == 1:
             pivot = abs(swept[own[0], own[0]])
             return (swept[own[0], -1] ** 2 / pivot, 1) if pivot > 1e-9 else (0.0, 0)
-        roots, axes = np.linalg.eigh(swept[np.ix_(own, own)])
+        roots, axes = np.linalg.eigh(swept[own][:, own])
         real = np.abs(roots) > 1e-9
         return float(((swept[-1, own] @ axes[:, real]) ** 2 / np.abs(roots[real])).sum()), int(real.sum())
 

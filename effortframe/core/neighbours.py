@@ -34,9 +34,12 @@ class Points:
     def take(self, rows: Ints | Bools | slice) -> Self:
         return type(self)(self.numbers[rows], self.codes[rows])
 
+    def select(self, numbers: Bools, codes: Bools) -> Self:
+        return type(self)(self.numbers[:, numbers], self.codes[:, codes])
+
 
 class Neighbours(NamedTuple):
-    index: Ints  # (queries, k), nearest first
+    row: Ints  # (queries, k), nearest first
     distance: Floats  # raised to `power`
 
 
@@ -51,11 +54,11 @@ def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: in
         for rows in patterns(gaps):
             numbers, codes = np.split(~gaps[rows[0]], [queries.numbers.shape[1]])
             if numbers.sum() <= TREE_DIMENSIONS and _tree_pays(len(reference), len(rows), k):
-                narrow = [Points(p.numbers[:, numbers], p.codes[:, codes]) for p in (reference, queries.take(rows))]
-                (found.index[rows], found.distance[rows]), pending[rows] = _by_cells(*narrow, k, costs[codes], power)
+                past, own = reference.select(numbers, codes), queries.take(rows).select(numbers, codes)
+                (found.row[rows], found.distance[rows]), pending[rows] = _by_cells(past, own, k, costs[codes], power)
     if pending.any():
-        found.index[pending], found.distance[pending] = _by_blocks(reference, queries.take(pending), k, costs, power)
-    return Neighbours(found.index[copy], found.distance[copy])
+        found.row[pending], found.distance[pending] = _by_blocks(reference, queries.take(pending), k, costs, power)
+    return Neighbours(found.row[copy], found.distance[copy])
 
 
 def nearest_others(points: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
@@ -172,7 +175,8 @@ def _by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power:
     centre = reference.numbers.mean(axis=0)  # products lose everything on a column with a large offset
     past = np.ascontiguousarray((reference.numbers - centre).T, np.float32)
     terms = np.vstack([past, past * past])
-    past_codes = reference.codes.T.astype(np.int32 if reference.codes.max(initial=0) > 30_000 else np.int16)
+    beyond = int(reference.codes.max(initial=0)) + 1  # stands for every level that the reference lacks
+    past_codes = reference.codes.T.astype(np.min_scalar_type(-beyond - 1))
     rounding = 2.5e-7 * (len(terms) + len(costs) + 8)
 
     def search(rows: slice) -> Neighbours:
@@ -190,10 +194,10 @@ def _by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power:
                 np.abs(np.subtract(own[:, column, None], values, out=step), out=step)
                 step[~seen[:, column]] = 0
                 rough += step
-        own_codes = np.minimum(block.codes, np.iinfo(past_codes.dtype).max).astype(past_codes.dtype)
+        own_codes = np.minimum(block.codes, beyond).astype(past_codes.dtype)
         for cost in np.unique(costs):
             differing = np.zeros(rough.shape, np.uint8 if len(costs) < 256 else np.uint16)
-            for column in np.flatnonzero(costs == cost):
+            for column in np.flatnonzero(costs == cost).tolist():
                 differing += (own_codes[:, column, None] != past_codes[column]).view(np.uint8)
             rough += differing * np.float32(cost)
         # Rounding grows with the query's length and with the k-th distance, which any k points bound.
@@ -202,7 +206,7 @@ def _by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power:
         return shortlist(rough, slack, k, lambda index: distances(reference, block, index, costs, power))
 
     found = in_threads(search, blocks(len(queries), len(reference)), "Finding neighbours")
-    return Neighbours(eligible[np.vstack([part.index for part in found])], np.vstack([part.distance for part in found]))
+    return Neighbours(eligible[np.vstack([part.row for part in found])], np.vstack([part.distance for part in found]))
 
 
 def _by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> tuple[Neighbours, Bools]:
@@ -225,11 +229,11 @@ def _by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: 
         cells = combine(np.delete(codes, free, axis=1))
         found = _within_cells(reference.numbers, cells[:n], queries.numbers[rows], cells[n + rows], k, power)
         if free:
-            exact = distances(reference, queries.take(rows), found.index, costs, power)
+            exact = distances(reference, queries.take(rows), found.row, costs, power)
             found = _merge(
-                best.index[rows], best.distance[rows], found.index, np.where(np.isinf(found.distance), np.inf, exact)
+                best.row[rows], best.distance[rows], found.row, np.where(np.isinf(found.distance), np.inf, exact)
             )
-        best.index[rows], best.distance[rows] = found
+        best.row[rows], best.distance[rows] = found
         waiting += [(cost + costs[column], (*free, column)) for column in range(max(free, default=-1) + 1, len(costs))]
     return best, np.zeros(len(queries), bool)
 
@@ -263,7 +267,7 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
             for part in (rows[block] for block in blocks(len(rows), width)):
                 length, index = tree.query(own[first[part]], width, p=power, distance_upper_bound=reach)
                 distance = np.asarray(length) ** power
-                found.index[part], found.distance[part] = _rank(eligible[index], distance, k, ordered=True)
+                found.row[part], found.distance[part] = _rank(eligible[index], distance, k, ordered=True)
                 # A tie that runs to the last candidate may hide a lower index.
                 unsettled.append(part[np.isfinite(distance[:, -1]) & ~_apart(distance[:, k - 1], distance[:, -1])])
             rows, width = np.concatenate(unsettled), 2 * width + 4
@@ -271,4 +275,4 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
     # Queries that lie together share the tree's nodes in the cache.
     order = np.argsort(own[first, 0] + own[first, -1])
     in_threads(search, np.array_split(order, max(CORES, len(order) // 4096)), "Finding neighbours")
-    return Neighbours(found.index[copy], found.distance[copy])
+    return Neighbours(found.row[copy], found.distance[copy])

@@ -160,7 +160,7 @@ def _compress(scores: Floats, mask: Bools) -> tuple[Floats, Floats, Bools, Float
     """
     d = scores.shape[1]
     table = np.column_stack([scores, np.ones(len(scores))])
-    kept = ~mask.all(axis=1)
+    kept = mask.sum(axis=1) < d
     common = [rows for rows in patterns(mask) if len(rows) > 2 * d + 8 and kept[rows[0]]]
     moments = np.empty((len(common), d + 1, d + 1))
     for rows, product in zip(common, moments, strict=True):

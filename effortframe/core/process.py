@@ -50,7 +50,8 @@ class Settings(NamedTuple):
         total: Floats = left @ right.mT
         for column, weight in enumerate(self.weights[len(scale) :]):
             total += weight * mismatch(a, b, column)
-        return np.abs(total, out=total)
+        np.abs(total, out=total)
+        return total
 
     def covariance(self, a: Inputs, b: Inputs) -> tuple[Floats, Floats, Floats]:
         """A Matérn 3/2 kernel for smooth trends, plus a short exponential one. Also its r and exp(-r)."""
@@ -75,7 +76,7 @@ class Settings(NamedTuple):
     def place(self, inputs: Inputs) -> Floats:
         """Coordinates to partition by. Levels are scattered along an axis, which keeps each one together."""
         scattered = np.nan_to_num(inputs.codes * 0.6180339887 % 1, nan=1.1) * 2
-        return np.hstack([inputs.numbers, scattered]) * np.sqrt(self.weights)
+        return np.asarray(np.hstack([inputs.numbers, scattered]) * np.sqrt(self.weights))
 
 
 def mismatch(a: Inputs, b: Inputs, column: int) -> Bools:
@@ -114,9 +115,8 @@ class Process:
         self._kept: dict[int, Local] | None = {} if count * size * width <= _KEPT_CELLS else None
 
         def sums(run: slice, local: Local) -> Floats:
-            return _flat(local.solved).T @ np.column_stack(
-                [_flat(local.basis), self.y[self.partition.rows[run]].ravel()]
-            )
+            targets = self.y[self.partition.rows[run]].ravel()
+            return np.asarray(_flat(local.solved).T @ np.column_stack([_flat(local.basis), targets]))
 
         total = self.total(sums)
         self.uncertainty = inverse(total[:, :-1] + np.diag(1 / self.settings.variances))  # of the coefficients

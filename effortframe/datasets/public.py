@@ -170,8 +170,12 @@ def _sip() -> pl.DataFrame:
     )
 
 
+def sources() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))
+
+
 def _file(name: str) -> Path:
-    source = tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))[name]
+    source = sources()[name]
     if folder := os.environ.get("EFFORTFRAME_DATA"):
         if not (path := Path(folder) / name).is_file():
             raise DataError(f"EFFORTFRAME_DATA names {folder}, which has no {name}. Save {source['url']} as {path}.")

@@ -72,12 +72,8 @@ def backtest(
     units = np.arange(len(projects))
     if names := chosen(frame, group):
         # A project with no value belongs to no group.
-        alone = (
-            pl.DataFrame([projects.column(name) for name in names])
-            .select(pl.all_horizontal(pl.all().is_null()))
-            .to_series()
-        )
-        units = np.unique(np.where(alone.to_numpy(), -1 - units, groups(names, projects)[0]), return_inverse=True)[1]
+        alone = np.logical_and.reduce([projects.column(name).is_null().to_numpy() for name in names])
+        units = np.unique(np.where(alone, -1 - units, groups(names, projects)[0]), return_inverse=True)[1]
     if cv == "time":
         splits = time_splits(projects, folds or int(np.clip(60_000 // len(projects), 20, 200)), min_history)
     else:

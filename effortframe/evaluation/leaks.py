@@ -8,7 +8,7 @@ from effortframe.frames.names import FLAGGED, IMPUTED, has_own
 from effortframe.frames.projects import Projects
 
 SAME = 0.02  # a log difference within which two figures are the same one, rounded
-CLOSE = 0.05
+CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nearly all
 
 
 def refuse_leaks(history: Projects) -> None:
@@ -32,7 +32,7 @@ def refuse_leaks(history: Projects) -> None:
                 f"The feature {feature.name!r} reproduces {what}, which nobody knows before a project starts. "
                 "Leave it out of `features`."
             )
-        if usual < CLOSE:
+        if usual < CLOSE / 3 or (usual < CLOSE and worst < 2 * CLOSE):
             warn(
                 f"The feature {feature.name!r} is nearly {what} for most projects. If it is not known before a project "
                 "starts, the scores will flatter: leave it out of `features`."
@@ -43,7 +43,8 @@ def warn_of_earlier_steps(history: Projects) -> None:
     frame = history.source
     if has_own(frame, IMPUTED) and frame["imputed"].list.len().sum():
         warn(
-            "This frame was imputed before the backtest, so held-out projects helped to fill the history and the scores "
+            "This frame was imputed before the backtest, so held-out projects helped to fill the history and "
+            "the scores "
             'will flatter. Backtest the frame with its gaps, and put the step in the model: ef.Analogy(impute="knn").'
         )
     if has_own(frame, FLAGGED):

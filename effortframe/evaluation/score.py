@@ -30,9 +30,7 @@ def score(results: Frame, by: Columns = None) -> pl.DataFrame:
     for name, error in (("ae", metrics.ae()), ("mre", metrics.mre()), ("mer", metrics.mer()), ("bre", metrics.bre())):
         summaries |= {f"m{name}": error.mean(), f"md{name}": error.median()}
         if name == "ae":
-            # A project that several repeats estimated is still one project to guess from.
-            once = effort.filter(pl.col("project_id").is_first_distinct()) if "project_id" in table.columns else effort
-            summaries["sa"] = 1 - error.mean() / metrics.guessing_error(once)
+            summaries["sa"] = metrics.sa()
     held = pl.lit(None, pl.Float64)
     if {"low", "high"} <= set(table.columns):
         held = ((pl.col("low") <= effort * (1 + 1e-9)) & (effort <= pl.col("high") * (1 + 1e-9))).cast(pl.Float64)
@@ -41,7 +39,7 @@ def score(results: Frame, by: Columns = None) -> pl.DataFrame:
     summaries |= {"pred25": metrics.pred(), "bias": ratio.mean(), "coverage": held, "log_error": ratio.abs().mean()}
     if not keys:
         return table.select(**summaries)
-    refuse_overwrite(frame.select(names), summaries, "score")
+    refuse_overwrite(pl.DataFrame(schema=names), summaries, "score")
     return table.group_by(list(keys), maintain_order=True).agg(**summaries).rename(dict(zip(keys, names, strict=True)))
 
 
@@ -53,6 +51,7 @@ def scorable(frame: pl.DataFrame, **extra: pl.Series) -> pl.DataFrame:
         raise DataError("No row has both an `estimate` and a recorded `effort`, so there is nothing to score.")
     if kept.height < table.height:
         warn(
-            f"Left out {counted(table.height - kept.height, 'row')} with no estimate, or with no effort or an imputed one."
+            f"Left out {counted(table.height - kept.height, 'row')} with no estimate, or with no effort or an "
+            "imputed one."
         )
     return kept

@@ -32,4 +32,4 @@ def uniform(keys: Keys, *stream: int) -> Floats:
     mixed = keys * np.uint64(0x9E3779B97F4A7C15) + np.uint64(salt)
     mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (mixed >> np.uint64(11)) / 2.0**53
+    return np.asarray((mixed >> np.uint64(11)) / 2.0**53)

@@ -18,6 +18,7 @@ from effortframe.frames.names import (
     fold,
     has_own,
     resolve,
+    values_of,
 )
 from effortframe.frames.projects import Feature, Kind, Projects
 from effortframe.frames.validation import checked, days
@@ -36,8 +37,8 @@ def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = (
     numeric_roles = {find(frame.columns, role): role for role in ("effort", "size")}
     features, columns = [], []
     for name in sorted(names, key=lambda name: (numeric_roles.get(name) != "size", fold(name), name)):
-        series = roles[numeric_roles[name]] if name in numeric_roles else frame[name]
-        feature = Feature(name, _kind(series), names.index(name), is_size=numeric_roles.get(name) == "size")
+        series = roles[numeric_roles[name]] if name in numeric_roles else values_of(frame, name)
+        feature = Feature(name, _kind(series, name), names.index(name), is_size=numeric_roles.get(name) == "size")
         feature, column = _encode_column(series, feature, projects)
         if feature.kind == "number":
             _refuse_gap_code(feature, column, column, projects)
@@ -71,7 +72,7 @@ def encode_like(
     features, columns = [], []
     for known, past in zip(history.features, history.values.T, strict=True):
         name = resolve(frame.columns, "size" if known.is_size else known.name)
-        feature, column = _encode_column(roles["size"] if known.is_size else frame[name], known, projects)
+        feature, column = _encode_column(roles["size"] if known.is_size else values_of(frame, name), known, projects)
         if feature.kind == "number":
             _refuse_gap_code(feature, column, past, projects)
         features.append(feature)
@@ -81,9 +82,9 @@ def encode_like(
 
 def decode(values: Floats, feature: Feature) -> pl.Series:
     """Encoded values as text, dates or numbers again."""
-    series = pl.Series(feature.name, values, nan_to_null=True)
+    series = pl.Series(values, nan_to_null=True)
     if feature.kind == "category":
-        return pl.Series(feature.name, feature.levels, dtype=pl.String).gather(series.cast(pl.Int64))
+        return pl.Series(feature.levels, dtype=pl.String).gather(series.cast(pl.Int64))
     return series.round().cast(pl.Int32).cast(pl.Date) if feature.kind == "date" else series
 
 
@@ -99,7 +100,7 @@ def groups(names: Sequence[str], *parts: Projects) -> list[Ints]:
     """A label for each combination of the named columns, shared between the parts. A gap is a value of its own."""
     codes = np.empty((sum(map(len, parts)), len(names)), np.intp)
     for index, name in enumerate(names):
-        text = pl.concat(as_text(part.column(name)).alias(name) for part in parts)
+        text = pl.concat(as_text(part.column(name)) for part in parts)
         codes[:, index] = np.fmax(_level_codes(text, ())[1], -1)
     return np.split(combine(codes), np.cumsum([len(part) for part in parts])[:-1])
 
@@ -113,7 +114,8 @@ def positive_column(projects: Projects, name: str, gaps: bool) -> Floats:
         wrong &= as_text(raw).is_not_null().to_numpy()
     if wrong.any():
         raise DataError(
-            f"Column {name!r} needs a positive number for {projects.name_rows(wrong)}. Correct it, or filter those rows out."
+            f"Column {name!r} needs a positive number for {projects.name_rows(wrong)}. Correct it, or filter "
+            "those rows out."
         )
     return values
 
@@ -158,18 +160,18 @@ def _stack(columns: list[Floats], rows: int) -> Floats:
     return np.column_stack(columns) if columns else np.empty((rows, 0))
 
 
-def _kind(series: pl.Series) -> Kind:
+def _kind(series: pl.Series, name: str) -> Kind:
     if series.dtype.is_numeric() or series.dtype == pl.Null:
         return "number"
     if series.dtype in (pl.Date, pl.Datetime):
         return "date"
     if series.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
         return "category"
-    raise DataError(f"Column {series.name!r} holds {series.dtype}. A feature must be numbers, dates or categories.")
+    raise DataError(f"Column {name!r} holds {series.dtype}. A feature must be numbers, dates or categories.")
 
 
 def _encode_column(series: pl.Series, feature: Feature, projects: Projects) -> tuple[Feature, Floats]:
-    kind = _kind(series)
+    kind = _kind(series, feature.name)
     if feature.kind == "category":
         levels, codes = _level_codes(as_text(series), feature.levels)
         if len(levels) > MOST_LEVELS:
@@ -245,5 +247,6 @@ def _refuse_stray_text(feature: Feature, column: Floats, projects: Projects) -> 
         found = listing(repr(level) for level, number in zip(feature.levels, is_number, strict=True) if not number)
         raise DataError(
             f"Column {feature.name!r} is mostly numbers, but has {found} in {projects.name_rows(stray)}. Correct "
-            f"these cells or make them null; if the column is a category, say so with prepare(categorical=[{feature.name!r}])."
+            "these cells or make them null; if the column is a category, say so with "
+            f"prepare(categorical=[{feature.name!r}])."
         )

@@ -56,6 +56,11 @@ def resolve(names: Sequence[str], name: str) -> str:
     raise error
 
 
+def values_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A user's column without its name, which Polars would read as a pattern if it looked like `^a$`."""
+    return frame.get_column(name).alias("")
+
+
 def as_list(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else [] if names is None else list(names)
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.errors import listing
-from effortframe.frames.names import resolve
+from effortframe.frames.names import resolve, values_of
 
 Kind = Literal["number", "date", "category"]
 
@@ -78,6 +78,10 @@ class Projects:
         return np.isnan(self.values)
 
     @property
+    def complete(self) -> Bools:
+        return np.asarray(~self.gaps.any(axis=1))
+
+    @property
     def numbers(self) -> Floats:
         return self.values[:, ~self.is_category]
 
@@ -133,10 +137,11 @@ class Projects:
 
     def column(self, name: str) -> pl.Series:
         """Any column of the source frame, for these rows."""
-        return self.source[resolve(self.source.columns, name)].gather(self.rows)
+        return values_of(self.source, resolve(self.source.columns, name)).gather(self.rows)
 
     def name_rows(self, which: Bools) -> str:
-        """The first few of some projects, for a message."""
+        """The first few of some projects, for a message. `which` marks rows, or cells."""
+        which = which.reshape(len(self), -1).sum(axis=1) > 0
         count, first = int(which.sum()), self.take(np.flatnonzero(which)[:5])
         noun, labels = ("row", first.rows + 1) if self.source_ids is None else ("project", first.ids)
         return f"{noun}{'s' if count > 1 else ''} {listing(labels, count)}"

@@ -9,7 +9,7 @@ from effortframe.core.arrays import Bools, Floats, ranks
 from effortframe.errors import DataError
 from effortframe.frames.chance import keys, uniform
 from effortframe.frames.encoding import encode
-from effortframe.frames.names import Columns, Frame, chosen, descriptive, eager, find, resolve
+from effortframe.frames.names import Columns, Frame, chosen, descriptive, eager, find, resolve, values_of
 from effortframe.registry import check_between, check_choice, check_count
 
 Mechanism = Literal["mcar", "mar", "nonignorable"]
@@ -65,7 +65,8 @@ def ampute(
     hidden = _monotone(turn[:, -1], share, len(names)) if pattern == "monotone" else _arbitrary(turn, values, share)
     hidden = hidden[projects.source_order]
     return frame.with_columns(
-        frame[name].set(pl.Series(gone), None) for name, gone in zip(names, hidden.T, strict=True)
+        values_of(frame, name).set(pl.Series(gone), None).alias(name)
+        for name, gone in zip(names, hidden.T, strict=True)
     )
 
 

@@ -95,7 +95,7 @@ class Likeness:
         """One indicator per quantile band or common level, and the column that each belongs to."""
         sample = self.values[spaced(len(self.values), MOST_DONORS)]
         bands = int(np.clip(np.sqrt(len(sample) / 4), 2, 10))
-        for column in np.flatnonzero(~self.is_category):
+        for column in np.flatnonzero(~self.is_category).tolist():
             sample[:, column] = np.floor(self._ranks(sample[:, column], column) * bands)
         design = Design.learn(sample, np.ones(sample.shape[1], bool), most=20)
         return np.nan_to_num(design(sample)).astype(np.float32), design.source

@@ -84,7 +84,7 @@ class Imputer(ABC):
         if (left := np.isnan(filling.values)).any():
             warn(
                 f"No donor with the same {listing(by)} has {name_columns(recipients, left)} for "
-                f"{recipients.name_rows(left.any(axis=1))}, so those values come from all donors."
+                f"{recipients.name_rows(left)}, so those values come from all donors."
             )
             fill(np.flatnonzero(left.any(axis=1)), np.arange(len(donors)), np.arange(len(donors.features)))
         return filling

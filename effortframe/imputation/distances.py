@@ -78,7 +78,7 @@ def _on_sphere(rows: Floats, side: int) -> Floats:
     """Coordinates whose squared distance is 1 - cos. A zero row gets its side's own axis, at right angles to all."""
     length = np.linalg.norm(rows, axis=1, keepdims=True)
     zero = length < 1e-10
-    return np.hstack([rows / np.where(zero, np.inf, length), zero * np.eye(2)[side]]) / np.sqrt(2)
+    return np.asarray(np.hstack([rows / np.where(zero, np.inf, length), zero * np.eye(2)[side]]) / np.sqrt(2))
 
 
 def _with_dummies(donors: Points, recipients: Points) -> tuple[Floats, Floats]:

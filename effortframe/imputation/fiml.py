@@ -44,6 +44,7 @@ class FullInformation(Imputer):
 def stated_fit(fit: Normal) -> Normal:
     if fit.prior >= 1:
         warn(
-            f"There are too few projects for FIML on this many columns, so it took a ridge prior worth {fit.prior:g} projects."
+            "There are too few projects for FIML on this many columns, so it took a ridge prior worth "
+            f"{fit.prior:g} projects."
         )
     return fit

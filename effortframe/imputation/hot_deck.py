@@ -24,13 +24,14 @@ class HotDeck(Imputer):
     def chooser(self, donors: Projects, recipients: Projects, seed: int) -> Chooser: ...
 
     def learn(self, donors: Projects, seed: int) -> Filler:
-        complete = np.flatnonzero(~donors.gaps.any(axis=1))
+        complete = np.flatnonzero(donors.complete)
 
         def fill(recipients: Projects) -> Filling:
             filling, choose = Filling(recipients.values.copy()), self.chooser(donors, recipients, seed)
             if not len(complete):
                 warn(
-                    f"No donor is complete, so {name_columns(recipients, recipients.gaps)} took donors column by column."
+                    f"No donor is complete, so {name_columns(recipients, recipients.gaps)} took donors column "
+                    "by column."
                 )
             for column, rows in gaps_by_column(recipients.gaps):
                 pool = complete if len(complete) else np.flatnonzero(~donors.gaps[:, column])

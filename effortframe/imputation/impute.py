@@ -20,6 +20,7 @@ from effortframe.frames.names import (
     find,
     has_own,
     refuse_overwrite,
+    values_of,
 )
 from effortframe.frames.projects import Feature, Projects
 from effortframe.imputation import IMPUTERS
@@ -83,7 +84,7 @@ def imputed_cells(
     job = _Job.plan(eager(frame), features, method, donors, seed, options)
     name = method if isinstance(method, str) else method["method"]
     ids, donor_ids = job.recipients.ids, job.donors.ids
-    schema = {"project_id": ids.dtype, "column": pl.String, "value": pl.String, "method": pl.String}
+    schema: dict[str, Any] = {"project_id": ids.dtype, "column": pl.String, "value": pl.String, "method": pl.String}
     tables = [
         pl.DataFrame(schema={**schema, "donors": pl.List(donor_ids.dtype), "imputation": pl.Int64, "row": pl.Int64})
     ]
@@ -164,7 +165,7 @@ def _default_features(frame: pl.DataFrame, source: pl.DataFrame) -> list[str]:
     """What `descriptive` names, less the columns that the donors know nothing about."""
     names = descriptive(frame)
     known = {name: find(source.columns, name) for name in names}
-    empty = [name for name, theirs in known.items() if theirs is None or source[theirs].is_null().all()]
+    empty = [name for name, theirs in known.items() if theirs is None or values_of(source, theirs).is_null().all()]
     if unfilled := [name for name in empty if frame[name].has_nulls()]:
         warn(f"There are no values in {listing(map(repr, unfilled))} to learn from, so its gaps stay.")
     return [name for name in names if name not in empty or not frame.height]
@@ -172,13 +173,14 @@ def _default_features(frame: pl.DataFrame, source: pl.DataFrame) -> list[str]:
 
 def _complete_cases(job: _Job) -> pl.DataFrame:
     projects = job.recipients
-    complete = ~projects.gaps.any(axis=1)
+    complete = projects.complete
     if not complete.all():
         columns = name_columns(projects, projects.gaps)
         if not complete.any():
             raise DataError(f"No row is complete in {columns}. Use fewer features, or a method that fills gaps.")
         warn(
-            f"Listwise deletion dropped {(~complete).sum():,} of {counted(len(projects), 'row')}, for gaps in {columns}."
+            f"Listwise deletion dropped {(~complete).sum():,} of {counted(len(projects), 'row')}, for gaps in "
+            f"{columns}."
         )
     frame = projects.source[np.sort(projects.rows[complete])]
     return frame if has_own(frame, IMPUTED) else frame.with_columns(imputed=pl.lit([], pl.List(pl.String)))
@@ -192,10 +194,9 @@ def _completed(job: _Job, filling: Filling) -> pl.DataFrame:
     for index, (column, feature) in enumerate(job.targets):
         gaps = np.flatnonzero(projects.gaps[:, column])
         filled[projects.rows[gaps], index] = True
+        fills = decode(filling.values[gaps, column], feature)
         columns.append(
-            _with_fills(
-                frame[names[index]], feature, projects.rows[gaps], decode(filling.values[gaps, column], feature)
-            )
+            _with_fills(values_of(frame, names[index]), feature, projects.rows[gaps], fills).alias(names[index])
         )
     listed = name_lists(filled, names)
     if has_own(frame, IMPUTED):

@@ -35,7 +35,7 @@ class NearestNeighbours(Imputer):
     def _fill(self, donors: Projects, recipients: Projects) -> Filling:
         filling, metric = Filling(recipients.values.copy()), METRICS[self.metric]
         past, own = standardised(donors, recipients)
-        complete = np.flatnonzero(~donors.gaps.any(axis=1))
+        complete = np.flatnonzero(donors.complete)
         rows = np.flatnonzero(recipients.gaps.any(axis=1) & ~recipients.gaps.all(axis=1))
         if len(complete) >= self.k:
             picked = complete[closest(past.take(complete), own.take(rows), self.k, metric)]
@@ -61,12 +61,12 @@ def standardised(donors: Projects, recipients: Projects) -> tuple[Points, Points
 def closest(donors: Points, recipients: Points, k: int, metric: Metric) -> Ints:
     """Each recipient's `k` nearest complete donors."""
     if metric.mapping is None:
-        return nearest(donors, recipients, k, np.full(donors.codes.shape[1], metric.mismatch), metric.power).index
+        return nearest(donors, recipients, k, np.full(donors.codes.shape[1], metric.mismatch), metric.power).row
     mapping, picked = metric.mapping, np.empty((len(recipients), k), np.intp)
 
     def search(rows: Ints) -> None:
         numbers, codes = ~np.isnan(recipients.numbers[rows[0]]), recipients.codes[rows[0]] >= 0
-        past, own = (Points(part.numbers[:, numbers], part.codes[:, codes]) for part in (donors, recipients.take(rows)))
+        past, own = donors.select(numbers, codes), recipients.take(rows).select(numbers, codes)
         picked[rows] = closest(*mapping(past, own), k, metric._replace(mapping=None))
 
     in_threads(search, patterns(np.hstack([np.isnan(recipients.numbers), recipients.codes < 0])), "Finding donors")
@@ -109,7 +109,7 @@ def fill_strangers(filling: Filling, donors: Projects, recipients: Projects) -> 
     """Rows that share no column with any donor take the mean or the mode."""
     if (left := np.isnan(filling.values)).any():
         warn(
-            f"No donor shares a column with {recipients.name_rows(left.any(axis=1))}, so "
+            f"No donor shares a column with {recipients.name_rows(left)}, so "
             f"{name_columns(recipients, left)} took the mean or the commonest value there."
         )
         filling.values = np.where(left, typical(donors.values, donors.is_category, mean=True), filling.values)

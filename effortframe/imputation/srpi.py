@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 
 from effortframe.core.arrays import Ints, patterns
-from effortframe.core.neighbours import Points
 from effortframe.core.threads import in_threads
 from effortframe.errors import warn
 from effortframe.frames.names import as_list, find
@@ -46,10 +45,8 @@ class SimilarResponse(Imputer):
             pool = np.flatnonzero(~lacks[used | missing].any(axis=0))
             if missing.any() and used.any() and len(pool):
                 numbers, codes = used[~donors.is_category], used[donors.is_category]
-                narrow = [
-                    Points(p.numbers[:, numbers][at], p.codes[:, codes][at]) for p, at in ((past, pool), (own, rows))
-                ]
-                picked[rows] = pool[closest(narrow[0], narrow[1], 1, METRICS["euclidean"])[:, 0]]
+                theirs, ours = past.take(pool).select(numbers, codes), own.take(rows).select(numbers, codes)
+                picked[rows] = pool[closest(theirs, ours, 1, METRICS["euclidean"])[:, 0]]
 
         in_threads(search, patterns(recipients.gaps), "Finding donors")
         for column, rows in gaps_by_column(recipients.gaps & (picked >= 0)[:, None]):
@@ -57,7 +54,7 @@ class SimilarResponse(Imputer):
         left = np.isnan(filling.values) & ~recipients.gaps.all(axis=1, keepdims=True)
         if left.any():
             warn(
-                f"No one donor has all that {recipients.name_rows(left.any(axis=1))} needs, so "
+                f"No one donor has all that {recipients.name_rows(left)} needs, so "
                 f"{name_columns(recipients, left)} took donors column by column there."
             )
             fill_by_column(filling, donors, past, own, 1, 2)

@@ -107,13 +107,12 @@ class _Neighbourhoods(Predictor):
     def held_out(self) -> Prediction:
         if len(self.history) < 2:
             return Prediction.even(np.full(1, np.nan))
-        return self._average(
-            self._weigh(self.history, Neighbours(*(part[:, : self.k] for part in self._own_neighbours)))
-        )
+        row, distance = self._own_neighbours
+        return self._average(self._weigh(self.history, Neighbours(row[:, : self.k], distance[:, : self.k])))
 
     def analogues(self, new: Projects, top: int | None) -> Analogues:
         found = self._weigh(new, nearest(self.points, self.space(new), self.k, self.space.costs))
-        return Analogues(*(part[:, :top] for part in found))
+        return Analogues._make(part[:, :top] for part in found)
 
     def details(self) -> dict[str, Any]:
         return {
@@ -147,16 +146,14 @@ class _Neighbourhoods(Predictor):
         return 1 + first_minimum(errors + 1e-14 * self.history.effort @ self.history.effort)
 
     def _weigh(self, projects: Projects, found: Neighbours) -> Analogues:
-        rates = self.rate[found.index]
+        rates = self.rate[found.row]
         kept = np.ones(rates.shape, bool)
         if self.model.trim is not None:
             score = np.abs(robust_z(rates))
             # A very tight threshold still keeps the most central.
             kept = score <= np.maximum(self.model.trim, score.min(axis=1, keepdims=True)) + 1e-9
         adjusted = rates * self._scale(projects)[:, None]
-        return Analogues(
-            found.index, np.sqrt(found.distance), adjusted, self._shares(rates, found.distance, kept), kept
-        )
+        return Analogues(found.row, np.sqrt(found.distance), adjusted, self._shares(rates, found.distance, kept), kept)
 
     def _shares(self, rates: Floats, squared: Floats, kept: Bools) -> Floats:
         weight = kept.astype(float)

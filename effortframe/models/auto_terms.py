@@ -206,7 +206,7 @@ class Terms:
         related = np.array([[first.shared**2 * (first is second) for second in families] for first in families])
         covariance = np.diag([family.own**2 for family in families]) + related
         belief = Belief(np.log([family.median * share for family, share in settings]), np.linalg.inv(covariance))
-        return np.r_[-1, np.repeat(np.arange(len(groups)), [group[2] for group in groups])], belief
+        return np.r_[-1, np.repeat(np.arange(len(groups)), [int(group[2]) for group in groups])], belief
 
     def _straight(self, raw: Floats) -> Floats:
         size, scores = raw[:, 0], raw[:, : self.width]

@@ -29,7 +29,7 @@ class Prediction(NamedTuple):
 class Analogues(NamedTuple):
     """One row per new project, with its analogues nearest first."""
 
-    index: Ints
+    row: Ints  # of the history
     distance: Floats
     adjusted: Floats  # the analogue's effort at the new project's size
     weight: Floats

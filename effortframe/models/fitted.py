@@ -37,7 +37,8 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model])
     kept = np.logical_and.reduce([usable(history, model) for model in models])
     if kept.any() and not kept.all():
         warn(
-            f"Left out {(~kept).sum():,} of {counted(len(history), 'past project')}, with no effort or no size: {history.name_rows(~kept)}."
+            f"Left out {(~kept).sum():,} of {counted(len(history), 'past project')}, with no effort or no "
+            f"size: {history.name_rows(~kept)}."
         )
     return history if kept.all() else history.take(kept)
 
@@ -107,8 +108,8 @@ class Fitted:
         projects, history = self._pipeline.complete(self._encode(eager(new, "`new`"))), self._pipeline.history
         projects = projects.take(projects.source_order)
         found = self._pipeline.predictor.analogues(projects, top)
-        count, width = found.index.shape
-        index, kept = found.index.ravel(), found.kept.ravel()
+        count, width = found.row.shape
+        index, kept = found.row.ravel(), found.kept.ravel()
         reasons = pl.Series([None, "Its effort is far from that of the other neighbours."])
         return pl.DataFrame(
             {
@@ -165,7 +166,7 @@ class Fitted:
 
     @property
     def coefficients(self) -> pl.DataFrame:
-        """`term` and `coefficient`; for a regression also `std_error`, `p_value`, the 95% `low` and `high`, and `scale`."""
+        """`term` and `coefficient`; a regression adds `std_error`, `p_value`, the 95% `low` and `high`, and `scale`."""
         return self._pipeline.predictor.coefficients()
 
     @property

@@ -13,6 +13,8 @@ from effortframe.core.least_squares import LinearFit, least_squares
 from effortframe.frames.projects import Projects
 from effortframe.models.base import Prediction, Predictor
 
+WILD = 10  # how far past the history's extremes an effort per unit of size may go
+
 # By name: the transformation, and its inverse.
 SCALES: dict[str, tuple[Any, Any]] = {
     "none": (lambda x: x, lambda x: x),
@@ -106,11 +108,23 @@ class Linear(Predictor):
 
     def predict(self, new: Projects) -> Prediction:
         value, leverage = self.linear(new)
-        return Prediction(SCALES[self.response][1](value), np.sqrt(1 + leverage))
+        return Prediction(self._effort(value, new), np.sqrt(1 + leverage))
 
     def held_out(self) -> Prediction:
         residuals = self.y - self.linear(self.terms.history)[0]
-        return Prediction(SCALES[self.response][1](self.y - residuals / self.fit.slack), self.fit.slack**-0.5)
+        return Prediction(self._effort(self.y - residuals / self.fit.slack, self.terms.history), self.fit.slack**-0.5)
+
+    def _effort(self, value: Floats, projects: Projects) -> Floats:
+        """With nearly as many terms as projects, a fit on logs can be out by many powers of ten; this stops it."""
+        effort, past = SCALES[self.response][1](value), self.terms.history
+        if self.response == "log" and past.is_size.any():
+            rates = past.effort / past.size
+            return np.asarray(
+                effort.clip(
+                    np.fmax(projects.size * rates.min() / WILD, 0), np.fmin(projects.size * rates.max() * WILD, np.inf)
+                )
+            )
+        return np.asarray(effort)
 
     def coefficients(self) -> pl.DataFrame:
         return self.terms.table(self.fit.basis.kept, self.fit.coefficients, self.fit.standard_errors, self.fit.freedom)

@@ -40,11 +40,11 @@ def productivity(
         pl.when(pl.len() >= min_count).then(pl.col("rate").quantile(share, "linear")).alias(name)
         for name, share in PERCENTILES.items()
     ]
-    table = pl.DataFrame({"cell": cells, "rate": rates}).with_row_index("first").group_by("cell")
-    table = table.agg(pl.col("first").first(), pl.len().cast(pl.Int64).alias("n"), *figures)
+    grouped = pl.DataFrame({"cell": cells, "rate": rates}).with_row_index("first").group_by("cell")
+    table = grouped.agg(pl.col("first").first(), pl.len().cast(pl.Int64).alias("n"), *figures)
     if not offers:
-        refuse_overwrite(frame.select(names), ["n", *PERCENTILES], "productivity")
-        labels = [_label(past.column(name)).gather(table["first"]) for name in names]
+        refuse_overwrite(pl.DataFrame(schema=names), ["n", *PERCENTILES], "productivity")
+        labels = [_label(past.column(name)).gather(table["first"]).alias(name) for name in names]
         result = pl.DataFrame([*labels, *table.drop("cell", "first")])
         return result.sort(pl.nth(range(len(names))), nulls_last=True) if names else result
     offer, own = offers[0], offer_cells[0]

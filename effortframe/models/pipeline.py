@@ -40,10 +40,10 @@ class Pipeline:
         if not len(history):
             raise DataError("The history has no project with both an effort and a size to learn from.")
         self.model, self._imputer = model, IMPUTERS.create(model.impute)
-        self._used = ~history.gaps.all(axis=0) & model.reads_features
+        self._used = np.asarray(~history.gaps.all(axis=0) & model.reads_features)
         self.observed = self.narrow(history)
         if self._imputer.drops_rows:
-            if not (complete := ~self.observed.gaps.any(axis=1)).any():
+            if not (complete := self.observed.complete).any():
                 columns = name_columns(self.observed, self.observed.gaps)
                 raise DataError(
                     f"No project is complete in {columns}. Use fewer features, or a method that fills gaps."
@@ -177,7 +177,7 @@ class Pipeline:
 
     @cached_property
     def _own_share(self) -> Floats:
-        """1 - R-squared of each numeric feature on the others, by ranks. Never near zero, as those may be missing too."""
+        """1 - R-squared of each number on the others, by ranks. Never near zero, as those may be missing too."""
         share, numbers = np.ones(len(self.observed.features)), self.observed.numbers[spaced(len(self.observed), 2000)]
         if numbers.shape[1] > 1:
             scores = np.column_stack([ranks(column) - 0.5 for column in numbers.T])

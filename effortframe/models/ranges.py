@@ -44,7 +44,7 @@ class Forecast:
         decay = max(float(np.abs(errors - np.median(errors)).mean()), 1e-12)
         tail = np.exp(-np.maximum(error - errors[-1], errors[0] - error).clip(0) / decay) / (len(errors) + 1)
         inside = 1 - np.interp(error, errors, self._positions)
-        return np.select([error > errors[-1], error < errors[0]], [tail, 1 - tail], inside)
+        return np.asarray(np.select([error > errors[-1], error < errors[0]], [tail, 1 - tail], inside))
 
     @property
     def _positions(self) -> Floats:

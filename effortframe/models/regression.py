@@ -116,7 +116,8 @@ class _FullInformation(_WithGaps):
         super().__init__(model, history)
         if len(self.terms.design) > moment_regression.MOST_TERMS:
             raise DataError(
-                f"The features make {len(self.terms.design):,} terms, past FIML's limit of {moment_regression.MOST_TERMS}. "
+                f"The features make {len(self.terms.design):,} terms, past FIML's limit of "
+                f"{moment_regression.MOST_TERMS}. "
                 "Group rare categories, or use fewer features."
             )
         self.table = np.column_stack([self.terms(history), self.y])

@@ -73,7 +73,7 @@ def analogues(
 
 
 def explain(history: Frame, new: Frame, features: Columns = None, model: Model | Spec = "auto") -> pl.DataFrame:
-    """Why each estimate is what it is: one row per project and feature, with its `value`, the `typical` one and a `factor`.
+    """One row per project and feature, with its `value`, the `typical` one and a `factor`.
 
     A project's first row is the effort of the typical project, which has the history's medians and commonest
     categories. The other rows follow, largest effect first. The product of a project's factors is its estimate.

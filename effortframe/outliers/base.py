@@ -70,9 +70,9 @@ class Detector(ABC):
             part = projects if len(rows) == len(projects) else projects.take(rows)
             try:
                 verdict = self.judge(part.logged() if self.log else part, seed)
-            except CannotJudge as cause:
+            except CannotJudge as refusal:
                 nothing = np.full(len(rows), np.nan)
-                verdict = Verdict(np.zeros(len(rows), bool), nothing, pl.lit(None), nothing, str(cause))
+                verdict = Verdict(np.zeros(len(rows), bool), nothing, pl.lit(None), nothing, str(refusal))
             findings.flagged[rows], findings.score[rows] = verdict.flagged, verdict.score
             findings.verdicts.append((rows, verdict))
         if len(projects) and np.isnan(findings.score).all():

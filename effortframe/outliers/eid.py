@@ -41,7 +41,7 @@ class EffortInconsistency(Detector):
         space = Space.learn(projects, dummies=self.coding == "dummy")
         points, effort = space(projects), np.exp(projects.effort) if self.log else projects.effort
         # One search serves every repeat: few of a project's nearest share its fold.
-        candidates = nearest_others(points, min(n - 1, 2 * self.k + 6), space.costs).index
+        candidates = nearest_others(points, min(n - 1, 2 * self.k + 6), space.costs).row
         degree = np.zeros(n)
         for _ in range(self.repeats):
             degree += inconsistency(self._neighbours(points, space, candidates, rng.permutation(n) % FOLDS), effort)
@@ -60,7 +60,7 @@ class EffortInconsistency(Detector):
         found[enough] = candidates[outside & (count <= self.k) & enough[:, None]].reshape(-1, self.k)
         for own in np.unique(fold[~enough]):
             rows, others = ~enough & (fold == own), np.flatnonzero(fold != own)
-            found[rows] = others[nearest(points.take(others), points.take(rows), self.k, space.costs).index]
+            found[rows] = others[nearest(points.take(others), points.take(rows), self.k, space.costs).row]
         return found
 
 

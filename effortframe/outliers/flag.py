@@ -22,9 +22,9 @@ def flag_outliers(
     kept, with a null score and the reason. Every method takes `by=` to judge within groups, and `log=` to take logs
     of effort and size first: the default for the two regressions, Cook's distance and LTS.
 
-    >>> frame = pl.DataFrame({"size": [1, 2, 3, 4, 5, 6, 7, 8], "effort": [11, 19, 31, 39, 52, 58, 71, 800]})
+    >>> frame = pl.DataFrame({"size": [1, 2, 3, 4, 5, 6, 7, 8], "effort": [11, 19, 31, 39, 520, 58, 71, 80]})
     >>> flag_outliers(frame).filter("is_outlier")["effort"].to_list()
-    [800]
+    [520]
     """
     frame = eager(frame)
     if not has_own(frame, FLAGGED):

@@ -77,7 +77,7 @@ def mantel_test(
     check_count("permutations", permutations)
     check_count("seed", seed, least=0)
     everything = encode_history(eager(frame), features)
-    projects = everything.take(everything.measured & ~everything.gaps.any(axis=1))
+    projects = everything.take(everything.measured & everything.complete)
     if len(projects) < 4:
         raise DataError(
             f"The Mantel test needs 4 projects with an effort and every feature; there are {len(projects)}."

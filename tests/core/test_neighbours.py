@@ -1,0 +1,64 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from effortframe.core import neighbours
+from effortframe.core.neighbours import Points, nearest, nearest_others
+from effortframe.errors import DataError
+
+
+def all_pairs(reference, queries, costs, power):
+    numbers = np.nansum(np.abs(queries.numbers[:, None] - reference.numbers) ** power, axis=2)
+    return numbers + ((queries.codes[:, None] != reference.codes) & (queries.codes[:, None] >= 0)) @ costs
+
+
+@pytest.mark.parametrize("route", ["blocks", "trees", "both"])
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    numbers=st.integers(0, 4),
+    categories=st.integers(0, 3),
+    levels=st.sampled_from([2, 5, 1000]),
+    k=st.integers(1, 12),
+    power=st.sampled_from([1, 2]),
+    offset=st.sampled_from([0, 1024]),
+)
+def test_equals_a_sort_of_all_pairs(route, seed, numbers, categories, levels, k, power, offset):
+    rng = np.random.default_rng(seed)
+
+    def points(n):
+        return Points(rng.integers(0, levels, (n, numbers)) / 4 + offset, rng.integers(0, 4, (n, categories)))
+
+    reference, queries, costs = points(700 if seed % 3 else 15), points(60), rng.choice([0.5, 2.0], categories)
+    queries.numbers[rng.random(queries.numbers.shape) < 0.1] = np.nan
+    queries.codes[rng.random(queries.codes.shape) < 0.1] = -1
+    with pytest.MonkeyPatch.context() as patch:
+        pays = {"blocks": lambda *_: False, "trees": lambda *_: True, "both": lambda n, queries, k: queries > 10}
+        patch.setattr(neighbours, "_tree_pays", pays[route])
+        found = nearest(reference, queries, k, costs, power)
+    distance = all_pairs(reference, queries, costs, power)
+    np.testing.assert_array_equal(found.row, np.argsort(distance, axis=1, kind="stable")[:, :k])
+    np.testing.assert_allclose(found.distance, np.sort(distance, axis=1)[:, :k], atol=1e-9)
+
+
+def test_a_duplicate_is_excluded_by_position_and_not_by_distance():
+    points = Points(np.zeros((5, 1)), np.empty((5, 0), int))
+    assert nearest_others(points, 2, np.empty(0)).row.tolist() == [[1, 2], [0, 2], [0, 1], [0, 1], [0, 1]]
+
+
+def test_memory_is_far_below_all_pairs():
+    points = Points(np.random.default_rng(0).random((8000, 12)), np.empty((8000, 0), int))
+    tracemalloc.start()
+    nearest_others(points, 5, np.empty(0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8000**2 * 2
+
+
+def test_too_many_pairs_are_refused(monkeypatch):
+    monkeypatch.setattr(neighbours, "MOST_PAIRS", 100)
+    with pytest.raises(DataError, match="past the limit"):
+        nearest_others(Points(np.arange(20.0)[:, None], np.empty((20, 0), int)), 1, np.empty(0))

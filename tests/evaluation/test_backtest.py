@@ -1,0 +1,121 @@
+import joblib
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import effortframe as ef
+from effortframe.evaluation import backtest as module
+
+FRAME = ef.datasets.sample(60)
+FEATURES = ["size", "language", "team_size"]
+PIPELINE = ef.Analogy(impute="knn", outliers="cooks", select="forward")
+FIGURES = ["estimate", "low", "high"]
+
+
+@pytest.mark.parametrize("model", [PIPELINE, ef.Auto()], ids=repr)
+def test_every_fold_equals_a_fresh_fit(model):
+    results = FRAME.effort.backtest(FEATURES, model, folds=3)
+    assert results["project_id"].equals(FRAME["project_id"])
+    for fold in results.partition_by("fold"):
+        held = pl.col("project_id").is_in(fold["project_id"].implode())
+        assert_frame_equal(
+            fold.select(FIGURES),
+            FRAME.filter(~held).effort.estimate(FRAME.filter(held), FEATURES, model).select(FIGURES),
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "rows", "folds"), [({"repeats": 2}, 120, 10), ({"cv": "loo"}, 60, 60), ({"cv": "halves"}, 300, 1)]
+)
+def test_shapes(options, rows, folds):
+    results = FRAME.effort.backtest(models={"a": "productivity", "b": ef.Analogy(k=2)}, **options)
+    assert results.select("model", "repeat", "project_id").n_unique() == results.height == 2 * rows
+    assert results["fold"].n_unique() == folds
+
+
+def test_groups_stay_together():
+    frame = FRAME.with_columns(client=pl.col("project_id") // 4)
+    results = frame.effort.backtest(models="productivity", group="client").with_columns(frame["client"])
+    assert results.group_by("client").agg(pl.col("fold").n_unique())["fold"].max() == 1
+
+
+@pytest.mark.parametrize("folds", [None, 4])
+def test_time_order_learns_only_from_what_had_finished(folds):
+    with pytest.warns(ef.DataWarning, match="could not be estimated"):
+        results = FRAME.effort.backtest(models="productivity", cv="time", folds=folds)
+    dated = results.join(FRAME.select("project_id", "size", "start_date"), on="project_id")
+    for size, estimate, start in dated.select("size", "estimate", pl.col("start_date").min().over("fold")).rows():
+        past = FRAME.filter(pl.col("finish_date") < start)
+        assert past.height >= 10
+        assert estimate == pytest.approx(size * (past["effort"] / past["size"]).median())
+    assert results["fold"].n_unique() == (folds or dated["start_date"].n_unique())
+
+
+def test_time_order_needs_dates():
+    with pytest.raises(ef.DataError, match="needs dates"):
+        FRAME.drop("start_date", "finish_date").effort.backtest(cv="time")
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        pl.col("effort"),
+        pl.col("effort") / 8,
+        pl.col("effort").log(),
+        pl.col("effort").log10(),
+        (pl.col("effort") / pl.col("size")).round(1),
+        pl.col("size") / pl.col("effort"),
+    ],
+)
+def test_a_feature_that_reproduces_the_effort_is_refused(leak):
+    with pytest.raises(ef.DataError, match="'oops' reproduces"):
+        FRAME.with_columns(oops=leak).effort.backtest(["size", "oops"], "analogy")
+
+
+def test_a_near_leak_warns_and_honest_features_do_not(public):
+    with pytest.warns(ef.DataWarning, match="'N_effort' is nearly the effort"):
+        public("china", all_columns=True).effort.backtest(["size", "N_effort"], "analogy")
+    for name in ("albrecht", "china", "cocomo81", "desharnais", "kemerer", "maxwell"):
+        assert public(name).effort.backtest(public(name).features, ef.Analogy(impute="mean"), folds=2).height
+    assert public("kitchenham").effort.backtest(["size", "First.estimate"], "analogy").height
+
+
+def test_steps_before_the_split_draw_a_warning():
+    with pytest.warns(ef.DataWarning, match="flatter.*impute="):
+        FRAME.effort.impute(FEATURES).effort.backtest(models="productivity")
+    with pytest.warns(ef.DataWarning, match="flatter.*outliers="):
+        FRAME.effort.flag_outliers().effort.backtest(models="productivity")
+
+
+def test_processes_give_the_serial_result():
+    assert_frame_equal(
+        FRAME.effort.backtest(FEATURES, [PIPELINE, "auto"], n_jobs=2),
+        FRAME.effort.backtest(FEATURES, [PIPELINE, "auto"]),
+        check_exact=True,
+    )
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_dask_cluster_gives_the_serial_result():
+    from distributed import Client, LocalCluster, get_task_stream
+
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, Client(cluster), get_task_stream() as stream, joblib.parallel_config(backend="dask"):
+        spread = FRAME.effort.backtest(FEATURES, PIPELINE)
+    assert stream.data
+    assert_frame_equal(spread, FRAME.effort.backtest(FEATURES, PIPELINE), check_exact=True)
+
+
+def test_an_interrupt_stops_the_run_and_leaves_it_usable(monkeypatch):
+    calls = []
+
+    def interrupted(*_):
+        calls.append(1)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(module, "Pipeline", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            FRAME.effort.backtest()
+    assert len(calls) == 1
+    assert FRAME.effort.backtest(models="productivity").height == 60
