@@ -15,4 +15,4 @@ SELECT COLUMNS(lambda c: NOT starts_with(c, '__effortframe_')) FROM (
         SELECT __effortframe_place, $selected FROM __effortframe_answer $join
     )
 )
-ORDER BY __effortframe_place
+$order

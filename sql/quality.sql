@@ -8,7 +8,7 @@ SELECT
     list_filter(CASE rule_set_name $verdicts END, lambda __check: __check.verdict IS NOT TRUE) AS __failures
 FROM projects
 WHERE (SELECT CASE WHEN quality_stamp() = $stamp THEN true ELSE error(
-    'quality_rules was changed outside effortframe. To apply the change, open the file once with write=True.'
+    'The rules or columns were changed outside effortframe. To apply that, connect once with write=True.'
 ) END);
 
 CREATE OR REPLACE MACRO quality_projects(rule_set_name) AS TABLE
@@ -19,8 +19,8 @@ SELECT
     project_id,
     __passes AS passes,
     list_transform(__failures, lambda failure: failure.rule) AS failed_rules,
-    list_transform(
-        __failures, lambda failure: failure.rule || if(failure.verdict IS NULL, ': a value is missing', ': not met')
+    list_transform(__failures, lambda failure:
+        failure.rule || CASE WHEN failure.verdict IS NULL THEN ': a value is missing' ELSE ': not met' END
     ) AS reasons
 FROM quality_verdicts(rule_set_name);
 
@@ -35,7 +35,8 @@ SELECT
     (coalesce((SELECT sum(n) FROM first_failures WHERE passes IS NOT NULL), 0)
         - sum(coalesce(n, 0)) OVER (ORDER BY step))::BIGINT AS remaining,
     skipped,
-    description || if(skipped, ' (skipped: no column ' || array_to_string(absent_columns, ', ') || ')', '') AS description
+    CASE WHEN skipped THEN description || ' (skipped: no column ' || array_to_string(absent_columns, ', ') || ')'
+        ELSE description END AS description
 FROM quality_steps LEFT JOIN first_failures USING (rule)
 WHERE rule_set = rule_set_name
 ORDER BY step;

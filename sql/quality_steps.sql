@@ -11,6 +11,10 @@ SELECT
 FROM quality_rules
 ORDER BY rule_set, step;
 
-CREATE OR REPLACE MACRO quality_stamp() AS
-(SELECT md5(coalesce(string_agg(concat_ws(chr(10), rule_set, step, rule, condition, needs), chr(10) ORDER BY rule_set, rule), ''))
- FROM quality_rules);
+-- Changes whenever something does that the quality macros and views were written from.
+CREATE OR REPLACE MACRO quality_stamp() AS md5(concat(
+    (SELECT string_agg(concat_ws('|', rule_set, step, rule, condition, array_to_string(needs, '|')), '|'
+        ORDER BY rule_set, rule) FROM quality_rules),
+    (SELECT any_value(value) FROM settings WHERE name = 'rule_set'),
+    (SELECT string_agg(column_name, '|' ORDER BY column_name) FROM (DESCRIBE projects))
+));

@@ -1,4 +1,5 @@
 -- Written again after every write, because they depend on the columns of `projects`.
+-- What is stored in a file must also run in DuckDB 1.4, where for one thing a stored if() does not.
 
 CREATE OR REPLACE VIEW quality_projects AS FROM quality_projects($rule_set);
 CREATE OR REPLACE VIEW quality_audit AS FROM quality_audit($rule_set);
@@ -14,7 +15,7 @@ WITH rates AS (
         peers.column_name,
         mode(peers.value ORDER BY peers.value) AS value,
         count(*) AS n,
-        if(n >= 5, quantile_cont(rate, [0.1, 0.25, 0.5, 0.75, 0.9]), NULL) AS rates
+        CASE WHEN n >= 5 THEN quantile_cont(rate, [0.1, 0.25, 0.5, 0.75, 0.9]) END AS rates
     FROM rates GROUP BY peers.column_name, lower(peers.value)
 )
 SELECT column_name, value, n, rates[1] AS p10, rates[2] AS p25, rates[3] AS median, rates[4] AS p75, rates[5] AS p90

@@ -12,7 +12,7 @@ from uuid import uuid4
 import duckdb
 import pyarrow as pa
 
-from effortframe.errors import DataError, quietly, warn
+from effortframe.errors import DataError, quietly
 from effortframe.repository import lists, plan, transfer
 from effortframe.repository.calls import Call
 from effortframe.repository.engine import Connection, script
@@ -54,20 +54,18 @@ class Bridge:
         connection.execute(script("metrics.sql", scope="TEMP") + script("verbs.sql", **names))
 
     @contextmanager
-    def relaying(self) -> Iterator[None]:
-        """Let the verbs' errors and warnings reach the caller as they are. DuckDB would keep only an error's text."""
+    def relaying(self) -> Iterator[list[str]]:
+        """Raise a verb's error as it is, where DuckDB would keep only its text, and collect the verbs' warnings."""
         messages: list[str] = []
         self._errors, self._messages = [], messages
         try:
-            yield
+            yield messages
         except duckdb.Error:
             if self._errors:
                 raise self._errors[0] from None
             raise
         finally:
             self._errors, self._messages = [], None
-        for message in dict.fromkeys(messages):
-            warn(message)
 
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(*arguments: Any) -> Any:
@@ -93,4 +91,11 @@ class Bridge:
         call = Call.parse(request[0].as_py())
         frames = dict(zip(call.tables, map(transfer.unpack, tables[::2], tables[1::2]), strict=True))
         form = shape(call)
-        return transfer.pack(call.run(frames), form, frames.get(form.carrier or ""))
+        if form.carrier is None:
+            return transfer.pack(call.run(frames), form, None)
+        try:
+            result = call.run(frames | {form.carrier: transfer.numbered(frames[form.carrier])})
+        except DataError:
+            call.run(frames)  # for the message that names the user's columns alone
+            raise
+        return transfer.pack(result, form, frames[form.carrier])

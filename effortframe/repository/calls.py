@@ -8,13 +8,34 @@ from typing import Any
 
 import polars as pl
 
-import effortframe
 from effortframe.errors import DataError, unknown
+from effortframe.evaluation.backtest import backtest
+from effortframe.evaluation.compare import compare
+from effortframe.evaluation.imputers import compare_imputers
+from effortframe.evaluation.score import score
+from effortframe.frames.prepare import prepare
+from effortframe.imputation.ampute import ampute
+from effortframe.imputation.impute import impute, imputed_cells
+from effortframe.imputation.missingness import Missingness, missingness
+from effortframe.models.peers import productivity
+from effortframe.models.verbs import analogues, analogy, estimate, explain, fit, portfolio
+from effortframe.outliers.flag import drop_outliers, flag_outliers
+from effortframe.outliers.mantel import mantel_test
+from effortframe.repository.quality import quality
 
 TABLES = ("source", "new", "donors", "bids")
+_VERBS: dict[str, Callable[..., Any]] = {
+    verb.__name__: verb
+    for verb in (
+        *(prepare, quality, missingness, impute, imputed_cells, ampute, compare_imputers),
+        *(flag_outliers, drop_outliers, mantel_test),
+        *(fit, estimate, analogy, analogues, explain, portfolio, productivity),
+        *(backtest, score, compare),
+    )
+}
 
 
-def _summary(found: Any) -> pl.DataFrame:
+def _summary(found: Missingness) -> pl.DataFrame:
     figures = {name: value for name, value in vars(found).items() if isinstance(value, str | int | float)}
     return pl.DataFrame([figures | {"little_p_value": found.little.p_value if found.little else None}])
 
@@ -62,8 +83,7 @@ class Call:
 
 
 def _verb(macro: str) -> Callable[..., Any]:
-    verb: Callable[..., Any] = getattr(effortframe, _PARTS[macro][0] if macro in _PARTS else macro)
-    return verb
+    return _VERBS[_PARTS[macro][0] if macro in _PARTS else macro]
 
 
 def _routed(macro: str, options: dict[str, Any]) -> dict[str, Any]:

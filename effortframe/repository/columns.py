@@ -22,7 +22,7 @@ def make_room(connection: Connection, frame: pl.DataFrame) -> tuple[str, list[st
         if old is None:
             connection.execute(f"ALTER TABLE projects ADD COLUMN {column} {kind}")
             added.append(name)
-        elif frame[given].is_null().all():
+        elif frame[given].null_count() == frame.height:
             kind = old
         elif kind != old:
             # A column of gaps has no type worth keeping.
@@ -44,7 +44,7 @@ def _wider(name: str, old: str, new: str) -> str:
         return "HUGEINT" if any("HUGE" in kind or kind == "UBIGINT" for kind in both) else "BIGINT"
     if name == "project_id" or (old == "VARCHAR" and not new.endswith(("]", ")"))):
         return "VARCHAR"
-    if all(kind in _WHOLE or kind.startswith(("FLOAT", "DOUBLE", "DECIMAL")) and "[" not in kind for kind in both):
+    if all(kind in _WHOLE or (kind.startswith(("FLOAT", "DOUBLE", "DECIMAL")) and "[" not in kind) for kind in both):
         return "DOUBLE"
     if all(kind in ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS") for kind in both):
         return "TIMESTAMP_NS" if "TIMESTAMP_NS" in both else "TIMESTAMP"

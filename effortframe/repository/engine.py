@@ -74,9 +74,8 @@ def storable(frame: pl.DataFrame) -> pl.DataFrame:
     for name, dtype in frame.schema.items():
         if dtype in (pl.Object, pl.Duration) or not name.strip():
             raise DataError(f"Column {name!r} ({dtype}) cannot be stored. It needs a name, and numbers, dates or text.")
-    return frame.with_columns(
-        pl.selectors.float().fill_nan(None), pl.selectors.by_dtype(pl.Null).cast(pl.String)
-    ).with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
+    texts = pl.selectors.by_dtype(pl.Null) | pl.selectors.categorical() | pl.selectors.enum()
+    return frame.with_columns(pl.selectors.float().fill_nan(None), texts.cast(pl.String))
 
 
 def refuse_twins(names: Sequence[str]) -> None:

@@ -43,7 +43,7 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
         resolve(incoming.frame.columns, "size")
     given = _with_ids(connection, incoming.frame, before)
     outcome = validated(_with_stored_dates(connection, given, keep_stored) if before else given, preset, invalid)
-    frame = storable(outcome.kept.select(pl.selectors.by_name(given.columns)))
+    frame = storable(outcome.kept.drop(_DATES.difference(given.columns), strict=False))
     if frame["project_id"].dtype.is_float():
         frame = frame.with_columns(as_text(frame["project_id"]))
     connection.register("given", frame.to_arrow())

@@ -11,6 +11,10 @@ from effortframe.repository.transfer import ROW, slots
 # What a verb may read without being told to. The report of `score` is by model.
 _ALWAYS_READ = [*ROLES, *IMPUTED, *FLAGGED, *ESTIMATED, "model"]
 _CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
+_MATCH = f"__effortframe_source_row = {ROW}"
+_BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"
+# Where the rows stay as they were, this needs neither a hash table nor a sort.
+_SIDE_BY_SIDE = f"POSITIONAL JOIN {_CARRIER} WHERE if({_MATCH}, true, error('The rows are out of order.'))"
 _QUALIFIED = re.compile(r'(?:[^".]+|"(?:[^"]|"")+")(?:\.(?:[^".]+|"(?:[^"]|"")+"))*')
 
 
@@ -39,7 +43,8 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
         unpacked=", ".join(f"{value} AS __effortframe_{name}" for name, value in unpacked.items()),
         layout=_layout(shape),
         selected=", ".join([*_carried(shape), *added]),
-        join=f"JOIN {_CARRIER} ON __effortframe_source_row = {ROW}" if shape.carrier else "",
+        join="" if not shape.carrier else _BY_NUMBER if shape.picks_rows else _SIDE_BY_SIDE,
+        order="ORDER BY __effortframe_place" if shape.picks_rows else "",
         renames=f"RENAME ({renames})" if renames else "",
     )
 

@@ -100,6 +100,6 @@ def _warn_of_raw_export(frame: pl.DataFrame, needs: set[str]) -> None:
     }
     if len(unread) > 1:  # one alone may be a company's own, such as UFP for a size
         warn(
-            f"The rules that need {listing(map(repr, unread))} were skipped, because the frame has ISBSG's own headers. "
+            f"The rules that need {listing(map(repr, unread))} were skipped: the frame has ISBSG's own headers. "
             'Run prepare(preset="isbsg") first.'
         )

@@ -31,6 +31,7 @@ class Rewrite(NamedTuple):
 class Shape:
     adds: Mapping[str, str | Ids]
     carrier: str | None = None  # the table whose rows and columns come through
+    picks_rows: bool = False  # it may leave out or repeat the carrier's rows
     groups: list[str] | None = None  # if given, the rows are groups, and only these columns come through
     rewrites: list[Rewrite] = field(default_factory=list)
     drops: str = ""  # a pattern for what an earlier run of the verb left
@@ -63,12 +64,17 @@ def shape(call: Call) -> Shape:
         case "impute":
             own = {name: value for name, value in options.items() if name not in ("features", "method", "seed")}
             imputer = IMPUTERS.create(options.get("method", "auto"), **own)
-            adds = _typed("imputed:VARCHAR[]" + (" imputation:BIGINT" if (imputer.copies or 1) > 1 else ""))
+            stacks = (imputer.copies or 1) > 1
+            adds = _typed("imputed:VARCHAR[]" + (" imputation:BIGINT" if stacks else ""))
             filled = [] if imputer.drops_rows else [Rewrite(chosen, "filled")]
-            return Shape(adds, "source", rewrites=filled, reads_all=everything)
+            return Shape(adds, "source", picks_rows=stacks or imputer.drops_rows, rewrites=filled, reads_all=everything)
         case "imputed_cells":
             donors = Ids("donors" if "donors" in call.tables else "source", listed=True)
-            cells = {"project_id": Ids("source"), **_typed("column value method", "VARCHAR"), "donors": donors}
+            cells: dict[str, str | Ids] = {
+                "project_id": Ids("source"),
+                **_typed("column value method", "VARCHAR"),
+                "donors": donors,
+            }
             return Shape(cells | {"imputation": "BIGINT"}, reads_all=everything)
         case "ampute":
             return Shape({}, "source", rewrites=[Rewrite(chosen)], reads_all=everything)
@@ -80,7 +86,7 @@ def shape(call: Call) -> Shape:
         case "flag_outliers":
             return Shape(_typed("is_outlier:BOOLEAN outlier_score outlier_reason:VARCHAR"), "source")
         case "drop_outliers":
-            return Shape({}, "source")
+            return Shape({}, "source", picks_rows=True)
         case "mantel_test":
             return Shape(_typed("n:BIGINT r p_value suits_analogy:BOOLEAN"))
         case "estimate" | "analogy":
@@ -100,7 +106,7 @@ def shape(call: Call) -> Shape:
         case "fit":
             return Shape(_typed("term:VARCHAR coefficient std_error p_value low high scale:VARCHAR"))
         case "backtest":
-            keys = {"model": "VARCHAR", "repeat": "BIGINT", "project_id": Ids("source")}
+            keys: dict[str, str | Ids] = {"model": "VARCHAR", "repeat": "BIGINT", "project_id": Ids("source")}
             return Shape(keys | _typed("fold:BIGINT effort estimate low high"))
         case "score":
             columns = "n:BIGINT mae mdae sa mmre mdmre mmer mdmer mbre mdbre pred25 bias coverage log_error"
@@ -126,7 +132,7 @@ def _figures(options: Mapping[str, Any]) -> str:
 
 def _grouped(columns: str, by: Any) -> Shape:
     names = by if isinstance(by, list) else [] if by is None else [by]
-    return Shape(_typed(columns), "source", groups=names, rewrites=[Rewrite(among(names))])
+    return Shape(_typed(columns), "source", picks_rows=True, groups=names, rewrites=[Rewrite(among(names))])
 
 
 def _prepared(options: Mapping[str, Any]) -> Shape:
@@ -140,4 +146,4 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
         Rewrite(among(ordinal), "rank"),
     ]
     renames = {str(options.get(option, role)).strip(): role for option, role in zip(named, ROLES, strict=True)}
-    return Shape({}, "source", rewrites=rewrites, renames=renames)
+    return Shape({}, "source", picks_rows=True, rewrites=rewrites, renames=renames)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from threading import RLock
@@ -46,6 +46,8 @@ def connect(path: str | os.PathLike[str] | None = None, *, write: bool = False, 
 class Repository:
     """What `connect` returns. Each call is one transaction, and sees the file as it then is."""
 
+    _bridge: Bridge | None
+
     def __init__(self, path: str | os.PathLike[str] | None = None, *, write: bool = False, timeout: float = 30) -> None:
         if timeout != 0:
             check_between("timeout", timeout, 0)
@@ -61,7 +63,7 @@ class Repository:
             with plain_errors(f"Cannot create {self.path}. "):
                 file.create(self.path)
         with self._holding(write=False):
-            stale = write and not self._has_current_views()
+            stale = write and not self._is_current()
         if stale:
             with self._writing() as connection:
                 write_views(connection)
@@ -138,18 +140,26 @@ class Repository:
             if any(statement.type == duckdb.StatementType.TRANSACTION for statement in statements):
                 raise DataError("Leave out BEGIN, COMMIT and ROLLBACK: the statements of one call are one transaction.")
             write = self.writable and any(statement.type not in _READING for statement in statements)
-            result = pl.DataFrame()
-            with self._holding(write), self._registered(tables), self._bridge.relaying(), transaction(self._connection):
-                for statement in statements:
-                    result = fetch(self._connection, statement.query, params if statement is statements[-1] else None)
-                    if write and statement.type not in _READING:
-                        self._refuse_shadow()
-                        write_views(self._connection)
-            return result
+            self._bridge = self._bridge or Bridge(self._connection)
+            with self._holding(write), self._registered(tables), self._bridge.relaying() as messages:
+                result = self._execute(statements, params, write)
+        for message in dict.fromkeys(messages):
+            warn(message)
+        return result
+
+    def _execute(self, statements: Sequence[duckdb.Statement], params: Params, write: bool) -> pl.DataFrame:
+        result = pl.DataFrame()
+        with transaction(self._connection):
+            for statement in statements:
+                result = fetch(self._connection, statement.query, params if statement is statements[-1] else None)
+                if write and statement.type not in _READING:
+                    self._refuse_shadow()
+                    write_views(self._connection)
+        return result
 
     def _start(self) -> None:
         self._connection = scratch()
-        self._bridge = Bridge(self._connection)
+        self._bridge = None  # until the first query
 
     def _require_open(self) -> None:
         if self._closed:
@@ -164,13 +174,13 @@ class Repository:
         if single(self._connection, _SHADOWS):
             raise DataError("A temporary table named `projects` hides the stored one. Give it another name.")
 
-    def _has_current_views(self) -> bool:
-        """They go stale when another client changes the rules."""
+    def _is_current(self) -> bool:
+        """In format and in its views, which go stale when another client changes the rules."""
         try:
             single(self._connection, "SELECT count(*) FROM (FROM quality_audit LIMIT 1)")
         except duckdb.Error:
             return False
-        return True
+        return stored_version(self._connection, str(self.path)) == current_version()
 
     @contextmanager
     def _holding(self, write: bool) -> Iterator[None]:
@@ -187,17 +197,9 @@ class Repository:
                         migrate(self._connection, version)
                     yield
             finally:
-                if not self._has_let_go():
+                if file.is_attached(self._connection):
                     self._connection.close()
                     self._start()
-
-    def _has_let_go(self) -> bool:
-        """After a disk error, DuckDB may refuse everything until it is restarted."""
-        with suppress(duckdb.Error):
-            return not single(
-                self._connection, f"SELECT count(*) FROM duckdb_databases() WHERE database_name = '{file.CATALOG}'"
-            )
-        return False
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:

@@ -34,15 +34,20 @@ def slots(shape: Shape) -> list[tuple[str, int]]:
 def unpack(empty_row: pa.ChunkedArray, rows: pa.ChunkedArray) -> pl.DataFrame:
     """A table, in order.
 
-    Its row numbers, and stand-ins for the columns that were not sent, are nested, so that no verb can take them for
-    features. The stand-ins let a verb suggest a name, and refuse to overwrite one.
+    Columns that were not sent get stand-ins, so that a verb can suggest their names and refuse to overwrite them. The
+    stand-ins are nested, which no verb takes for data.
     """
     sent = as_frame(pa.Table.from_struct_array(rows.combine_chunks().flatten()))
     if not sent[ROW].is_sorted():
         sent = sent.sort(ROW)
     stand_in = pl.repeat(None, sent.height, dtype=pl.List(pl.Null), eager=True)
     columns = (sent.get_column(field.name, default=stand_in).alias(field.name) for field in empty_row.type)
-    return pl.DataFrame([*columns, sent[ROW].to_frame().to_struct(ROW)])
+    return pl.DataFrame(list(columns))
+
+
+def numbered(frame: pl.DataFrame) -> pl.DataFrame:
+    """With row numbers, nested too, which show where each row of the verb's result came from."""
+    return frame.with_columns(pl.struct(pl.int_range(1, pl.len() + 1).alias(ROW)))
 
 
 def pack(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame | None) -> pa.Array:

@@ -11,6 +11,10 @@ CREATE TABLE quality_rules (
     PRIMARY KEY (rule_set, rule)
 );
 
+-- `rule_set` is the one that the quality views apply.
+CREATE TABLE settings (name VARCHAR PRIMARY KEY, value VARCHAR NOT NULL);
+INSERT INTO settings VALUES ('rule_set', 'standard');
+
 INSERT INTO quality_rules
 WITH rules (rule, condition, needs, description) AS (VALUES
     ('data_quality', 'upper(trim(data_quality::VARCHAR)) IN (''A'', ''B'')',

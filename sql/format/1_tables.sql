@@ -3,9 +3,6 @@
 
 CREATE TABLE effortframe_format (version INTEGER NOT NULL);
 
-CREATE TABLE settings (name VARCHAR PRIMARY KEY, value VARCHAR NOT NULL);
-INSERT INTO settings VALUES ('rule_set', 'standard');
-
 -- The first load sets the types, and any load may add columns. `load` keeps ids unique: an index would triple its time.
 CREATE TABLE projects (project_id BIGINT, effort DOUBLE, size DOUBLE);
 
