@@ -1,0 +1,150 @@
+import hashlib
+import json
+from datetime import date
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import effortframe as ef
+
+
+def frame(**columns):
+    return pl.DataFrame(columns)
+
+
+def counts(load):
+    return load.inserted, load.updated, load.unchanged, load.rejected
+
+
+def test_a_frame_comes_back_as_it_went_in_and_loading_it_again_changes_nothing(path):
+    history = ef.datasets.sample(50).reverse()
+    with ef.connect(path, write=True) as repo:
+        assert counts(repo.load(history)) == (50, 0, 0, 0)
+        assert counts(repo.load(history.lazy())) == (0, 0, 50, 0)
+        assert_frame_equal(repo.sql("FROM projects"), history)
+        assert repo.sql("SELECT count(*), count(DISTINCT source_hash) FROM loads").row(0) == (2, 1)
+        assert repo.sql("FROM changes").is_empty()
+
+
+def test_updates_keep_other_columns_and_log_what_they_replace(repo):
+    load = repo.load(
+        frame(project_id=[2, 3, 4], Size=[20, 30, 40], effort=[250.5, 300, None], lead=[None, "Zoë", "Al"])
+    )
+    assert (counts(load), load.new_columns) == ((1, 2, 0, 0), ["lead"])
+    assert repo.sql("FROM projects").rows() == [
+        (1, 10, 100, 2, None),
+        (2, 20, 250.5, 3, None),
+        (3, 30, 300, None, "Zoë"),
+        (4, 40, None, None, "Al"),
+    ]
+    assert repo.sql("FROM changes").rows() == [
+        (2, "2", "effort", "200.0", "250.5"),
+        (2, "3", "effort", None, "300.0"),
+        (2, "3", "lead", None, "Zoë"),
+    ]
+
+
+def test_a_gap_replaces_a_value_only_with_a_warning(repo):
+    update = frame(project_id=[1], effort=[float("nan")], TEAM=[7])
+    repo.load(update, blanks="keep")
+    assert repo.sql("FROM projects").row(0) == (1, 10, 100, 7)
+    with pytest.warns(ef.DataWarning, match="replaced 1 stored value in 'effort'"):
+        repo.load(update)
+    assert repo.sql("FROM projects").row(0) == (1, 10, None, 7)
+
+
+def test_a_file_is_read_with_options_and_logged_without_its_folder(tmp_path):
+    file = tmp_path / "export.csv"
+    file.write_text("Name;Nr;FP;Hours\na;1.10;10;-1\nb;1.1;20;200\n")
+    with ef.connect() as repo:
+        repo.load(file, id="nr", size="FP", effort="Hours", null_values=-1, decimal=".")
+        repo.load(frame(project_id=["007", "7"], size=[1, 2]))
+        assert repo.sql("SELECT project_id, effort FROM projects").rows()[:3] == [
+            ("1.10", None),
+            ("1.1", 200),
+            ("007", None),
+        ]
+        logged = repo.sql("SELECT source, source_hash FROM loads").row(0)
+    assert logged == ("export.csv", hashlib.sha256(file.read_bytes()).hexdigest())
+
+
+def test_text_ids_join_whole_numbers(repo):
+    assert counts(repo.load(frame(project_id=["1", "001"], size=[11, 5]))) == (1, 1, 0, 0)
+    assert repo.sql("SELECT project_id, size FROM projects").rows() == [("1", 11), ("2", 20), ("3", 30), ("001", 5)]
+
+
+def test_rows_without_ids_are_never_merged_by_position():
+    first = frame(size=[10, 20], effort=[100, 200])
+    with ef.connect() as repo:
+        with pytest.warns(ef.DataWarning, match="no `project_id`"):
+            repo.load(first)
+        assert counts(repo.load(first)) == (0, 0, 2, 0)
+        with pytest.raises(ef.DataError, match="id="):
+            repo.load(first.reverse())
+        assert counts(repo.load(frame(project_id=[0, 1], size=[1, 2]))) == (2, 0, 0, 0)
+
+
+def test_rejected_rows_are_kept_with_their_reasons(repo):
+    with pytest.warns(ef.DataWarning, match="Set aside 3 of 4"):
+        load = repo.load(frame(project_id=[4, 5, 4, None], size=[1, -2, 1, 3]), invalid="drop")
+    assert counts(load) == (1, 0, 0, 3)
+    rows = repo.sql("FROM rejected_rows").rows()
+    assert [row[:4] for row in rows] == [
+        (2, 2, "5", "size must be a positive, finite number"),
+        (2, 3, "4", "project_id must be present and unique"),
+        (2, 4, None, "project_id must be present and unique"),
+    ]
+    assert json.loads(rows[0][4]) == {"project_id": 5, "size": -2}
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (frame(project_id=[1, 9], size=[5, 0]), {}, r"size must be a positive.*project 9"),
+        (frame(project_id=[1], fresh=[1], team=["many"]), {}, "'team' is stored as BIGINT"),
+        (frame(project_id=[1], lead=["a"], Lead=["b"]), {}, "ignores case"),
+        (frame(project_id=[1]), {"siz": "x"}, "Did you mean 'size'"),
+        (frame(project_id=[1]), {"blanks": "kep"}, "Did you mean 'keep'"),
+        ([1, 2], {}, "Polars DataFrame"),
+        ("absent.csv", {}, "no such file"),
+    ],
+)
+def test_a_refused_load_changes_nothing(repo, contents, source, options, message):
+    before = contents(repo)
+    with pytest.raises(ef.DataError, match=message):
+        repo.load(source, **options)
+    assert contents(repo) == before
+
+
+@pytest.mark.parametrize("blanks", ["overwrite", "keep"])
+def test_a_finish_is_checked_against_the_stored_start(repo, blanks):
+    repo.load(frame(project_id=[1], start_date=[date(2024, 5, 1)]))
+    with pytest.raises(ef.DataError, match="must not be before start_date"):
+        repo.load(frame(project_id=[1], finish_date=["2024-01-01"]), blanks=blanks)
+    repo.load(frame(project_id=[1], finish_date=["2024-06-01"]), blanks=blanks)
+    assert repo.sql("SELECT finish_date - start_date FROM projects").item(0, 0) == 31
+
+
+def test_types_widen_and_an_empty_column_takes_any(repo):
+    repo.load(frame(project_id=[1], later=[None], kind=pl.Series(["a"], dtype=pl.Enum(["a"])), tags=[["x"]]))
+    repo.load(frame(project_id=[2], later=[1.5], kind=[7], team=[2.5], tags=[["y"]]))
+    assert repo.sql("SELECT later, kind, team, tags FROM projects ORDER BY project_id").rows()[:2] == [
+        (None, "a", 2.0, ["x"]),
+        (1.5, "7", 2.5, ["y"]),
+    ]
+
+
+def test_a_missing_size_is_reported(repo):
+    with pytest.warns(ef.DataWarning, match="no size"):
+        repo.load(frame(project_id=[9], UFP=[1]))
+    with ef.connect() as empty, pytest.raises(ef.DataError, match="size="):
+        empty.load(frame(project_id=[9], UFP=[1]))
+
+
+def test_names_and_values_stay_text(repo):
+    names = ['a"b', "it's", "x); DROP TABLE projects; --", "Größe $x ?", "^a.*$", "stored", "missing", "column_name"]
+    for value in ("'; DELETE FROM projects; --", 'é"'):
+        repo.load(frame(project_id=[1], **dict.fromkeys(names, value)))
+        assert repo.sql("FROM quality_projects").row(0)[4:] == (value,) * len(names)
+    assert repo.sql("SELECT column_name FROM missing_values").to_series().to_list()[4:] == names
