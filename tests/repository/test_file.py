@@ -25,9 +25,9 @@ WHOLE = """
         AND (SELECT count(DISTINCT load_id) FROM changes) = n - 1 AND (SELECT count(*) FROM quality_projects) = count(*)
     FROM projects, (SELECT count(*) AS n FROM loads) GROUP BY n
 """
-# Forks each writer from a process that has the libraries loaded, but has started none of their threads.
+# Forks each writer from a process that has the libraries loaded, but has not started Polars' threads.
 FORK_SERVER = """
-import os, signal, time, effortframe.repository.store
+import os, signal, time, duckdb, numpy, pyarrow
 for line in sys.stdin:
     n, delay = int(line.split()[0]), float(line.split()[1])
     ready, tell = os.pipe()
@@ -64,7 +64,8 @@ def test_a_kill_leaves_the_old_state_or_the_new(started, path):
             assert int(server.stdout.readline()) == signal.SIGKILL
             assert started.sql(WHOLE).item()
             loads.append(started.sql("SELECT count(*) FROM loads").item())
-            span *= 1.1 if loads[-1] == loads[-2] else 0.8  # follows the length of a load, however busy the machine
+            # The span follows the length of a load, however busy the machine.
+            span = min(span * (1.1 if loads[-1] == loads[-2] else 0.8), 2)
     assert 1 < len(set(loads)) < len(loads), "the kills should fall both before and after a commit"
 
 
