@@ -53,9 +53,12 @@ def combine(codes: Ints) -> Ints:
 
 def pattern_labels(mask: Bools) -> Ints:
     """One label per row, the same for equal rows of a mask."""
-    if mask.shape[1] <= 52:
-        return (mask @ 2.0 ** np.arange(mask.shape[1])).astype(np.intp)
-    return combine(np.packbits(mask, axis=1).astype(np.intp))
+    if mask.shape[1] > 16:
+        return combine(np.packbits(mask, axis=1).astype(np.intp))
+    labels = np.zeros(len(mask), np.uint16)
+    for column in mask.T:
+        labels += labels + column
+    return labels.astype(np.intp)
 
 
 def patterns(mask: Bools) -> list[Ints]:
@@ -79,10 +82,12 @@ def min_max(values: Floats) -> tuple[Floats, Floats]:
 
 def z_scale(values: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and the factor that gives it unit variance; zero for a constant column. Skips gaps."""
-    seen = ~np.isnan(values)
-    count = np.maximum(seen.sum(axis=0), 1)
-    mean = np.where(seen, values, 0).sum(axis=0) / count
-    sd = np.sqrt((np.where(seen, values - mean, 0) ** 2).sum(axis=0) / np.maximum(count - 1, 1))
+    mean, sd = np.zeros((2, values.shape[1]))
+    for index, column in enumerate(values.T):
+        if len(seen := column[~np.isnan(column)]):
+            mean[index] = seen.sum() / len(seen)
+            seen -= mean[index]
+            sd[index] = np.sqrt(seen @ seen / max(len(seen) - 1, 1))
     return mean, _reciprocal(sd, np.abs(mean))
 
 
@@ -108,6 +113,12 @@ def robust_z(values: Floats) -> Floats:
     first, median, third = (row_quantiles(ordered, share)[:, None] for share in (0.25, 0.5, 0.75))
     spread = np.where(third - first > TIE * np.abs(median), 0.7413 * (third - first), np.inf)
     return (values - median) / spread
+
+
+def within(values: Floats, trim: float) -> Bools:
+    """The neighbourhood filter, along each row. A very tight threshold still keeps the most central."""
+    score = np.abs(robust_z(values))
+    return np.asarray(score <= np.maximum(trim, score.min(axis=1, keepdims=True)) + 1e-9)
 
 
 def ranks(values: Floats) -> Floats:

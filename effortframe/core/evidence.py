@@ -15,7 +15,7 @@ from effortframe.core.partition import Partition
 from effortframe.core.process import Inputs, Local, Process, Settings, mismatch
 
 WHOLE = 600  # up to this many rows form one block
-BLOCK = 192
+BLOCK = 128
 SAMPLE = 1_200  # the rows that choose the settings for a longer history
 STEPS = 7
 

@@ -1,5 +1,6 @@
 """Least squares on designs that may be singular, and stepwise selection."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ class Basis(NamedTuple):
 
     kept: Ints
     centre: Floats
-    whiten: Floats
+    whiten: Floats  # (all columns, kept columns)
     n: int
 
     @property
@@ -27,35 +28,62 @@ class Basis(NamedTuple):
         """Coordinates in which the fitted rows are orthonormal. The first column is the intercept."""
         rotated = np.empty((self.rank, len(design)))
         rotated[0] = self.n**-0.5
-        np.matmul(self.whiten.T, (design[:, self.kept] - self.centre).T, out=rotated[1:])
+        for rows in _cached_rows(design):
+            np.matmul(self.whiten.T, (design[rows] - self.centre).T, out=rotated[1:, rows])
         return rotated.T
 
     def to_coefficients(self) -> Floats:
         """Maps coefficients on those coordinates to the intercept and one for each kept column."""
-        return np.block([[self.n**-0.5, -self.centre @ self.whiten], [np.zeros((len(self.kept), 1)), self.whiten]])
+        matrix = np.zeros((self.rank, self.rank))
+        matrix[0, 0], matrix[0, 1:], matrix[1:, 1:] = self.n**-0.5, -self.centre @ self.whiten, self.whiten[self.kept]
+        return matrix
 
 
 def basis(design: Floats) -> Basis:
-    """By QR, which unlike the normal equations can tell a singular design from a badly scaled one."""
+    """Cross-products square the condition number, so they serve only a design that they show to be well conditioned.
+
+    Any other takes QR, which can tell a singular design from a nearly singular one.
+    """
     n, width = design.shape
-    if width > MOST_COLUMNS:
+    centre, products = _cross_products(design)
+    length = np.sqrt(np.diagonal(products))
+    kept = np.flatnonzero(length)
+    products = products[kept][:, kept]
+    if np.linalg.eigvalsh(products / np.outer(length[kept], length[kept])).min(initial=1) > 1e-4:
+        square = np.linalg.cholesky(products).T
+    else:
+        triangle = _triangle(design - centre)
+        while True:
+            square = _triangle(triangle[:, kept])
+            dependent = np.flatnonzero(np.abs(np.diagonal(square)) <= _DEPENDENT * length[kept[: len(square)]])
+            if not len(dependent):
+                break
+            kept = np.delete(kept, dependent[0])
+        kept = kept[: len(square)]
+    whiten = np.zeros((width, len(kept)))
+    whiten[kept] = np.linalg.inv(square[:, : len(kept)])
+    return Basis(kept, centre, whiten, n)
+
+
+def _cross_products(design: Floats, *more: Floats) -> tuple[Floats, Floats]:
+    """The means, and the centred products of the design and any further columns. A constant's are exactly zero."""
+    if design.shape[1] > MOST_COLUMNS:
         raise DataError(
-            f"The features make {width:,} regression terms, past the limit of {MOST_COLUMNS:,}. "
+            f"The features make {design.shape[1]:,} regression terms, past the limit of {MOST_COLUMNS:,}. "
             "Group rare categories, or use fewer features."
         )
-    centre = design[0] + (design - design[0]).mean(axis=0)  # exact for a constant column
-    # Blocks that fit the cache factor several times faster, and their triangles stack.
-    parts = [_triangle(design[rows] - centre) for rows in blocks(n, width, max(1 << 14, 8 * width**2))]
-    triangle = _triangle(np.vstack(parts)) if len(parts) > 1 else parts[0]
-    least = np.maximum(_DEPENDENT * np.linalg.norm(triangle, axis=0), 1e-13 * np.sqrt(n) * np.abs(centre))
-    kept = np.flatnonzero(np.linalg.norm(triangle, axis=0) > least)
-    while True:
-        square = _triangle(triangle[:, kept])
-        dependent = np.flatnonzero(np.abs(np.diagonal(square)) <= least[kept[: len(square)]])
-        if not len(dependent):
-            kept = kept[: len(square)]
-            return Basis(kept, centre[kept], np.asarray(np.linalg.inv(square[:, : len(kept)]), dtype=float), n)
-        kept = np.delete(kept, dependent[0])
+    centre = np.r_[design.mean(axis=0), [column.mean() for column in more]]
+    products = np.zeros((len(centre), len(centre)))
+    for rows in _cached_rows(design):
+        part = np.vstack([design[rows].T, *(column[rows] for column in more)])
+        part -= centre[:, None]
+        products += part @ part.T
+    varies = np.diagonal(products) > 1e-24 * len(design) * centre**2
+    return centre, products * np.outer(varies, varies)
+
+
+def _cached_rows(design: Floats) -> Iterator[slice]:
+    return blocks(len(design), design.shape[1], max(1 << 15, 4 * design.shape[1] ** 2))
 
 
 def _triangle(matrix: Floats) -> Floats:
@@ -117,10 +145,7 @@ def stepwise(design: Floats, y: Floats, block: Ints, enter: float, remove: float
     """
     from scipy.special import fdtrc
 
-    n, table = len(y), np.vstack([design.T, y])
-    table -= table[:, :1]  # a constant column becomes exactly zero
-    table -= table.mean(axis=1, keepdims=True)
-    swept = table @ table.T
+    n, swept = len(y), _cross_products(design, y)[1]
     length = np.sqrt(np.where(np.diagonal(swept) > 0, np.diagonal(swept), 1))
     swept /= np.outer(length, length)
     columns = {int(label): np.flatnonzero(block == label) for label in np.unique(block)}
@@ -143,8 +168,9 @@ def stepwise(design: Floats, y: Floats, block: Ints, enter: float, remove: float
         change, rank = np.array([gain(columns[label] if entering else inside[label]) for label in labels]).T
         freedom = n - 1 - sum(map(len, inside.values())) - rank * entering
         residual = np.maximum(swept[-1, -1] - change * entering, 1e-14)
-        ratio = np.where((rank > 0) & (freedom > 0) & (change > 1e-13), change / rank.clip(1) / residual * freedom, 0)
-        p_values = fdtrc(rank.clip(1), freedom.clip(1), ratio)
+        rank, freedom = np.maximum(rank, 1), np.maximum(freedom, 0)
+        ratio = (change > 1e-13) * change / rank / residual * freedom
+        p_values = fdtrc(rank, np.maximum(freedom, 1), ratio)
         # On large histories p-values underflow to zero, and F decides.
         at = first_minimum(
             -ratio * (p_values == 0) if p_values.min() == 0 and entering else p_values * (1 if entering else -1)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, blocks, patterns
-from effortframe.core.normal import Normal
+from effortframe.core.arrays import Floats, blocks
+from effortframe.core.normal import Gaps, Normal
 
 MOST_TERMS = 64  # the information matrix grows with the fourth power
 
@@ -27,11 +27,11 @@ def regression(fit: Normal) -> Regression:
     )
 
 
-def standard_errors(fit: Normal, values: Floats) -> Floats:
+def standard_errors(fit: Normal) -> Floats:
     """Of `regression`'s coefficients, by the delta method on the observed information, which is valid under MAR."""
-    d = values.shape[1]
+    d = len(fit.offset)
     first, second = np.triu_indices(d)
-    information = _information(fit, values)
+    information = _information(fit)
     slopes = np.linalg.solve(fit.scatter[:-1, :-1], fit.scatter[:-1, -1])
     contrast, moved = np.r_[-slopes, 1], np.zeros((d, len(first)))
     moved[first, np.arange(len(first))] += contrast[second]
@@ -39,30 +39,39 @@ def standard_errors(fit: Normal, values: Floats) -> Floats:
     by_scatter = np.linalg.solve(fit.scatter[:-1, :-1], moved[:-1])
     intercept = np.r_[contrast, -(fit.mean * fit.factor)[:-1] @ by_scatter]
     jacobian = np.vstack([intercept, np.hstack([np.zeros((d - 1, d)), by_scatter * fit.factor[:-1, None]])])
-    variances = (jacobian * np.linalg.lstsq(information, jacobian.T)[0].T).sum(axis=1)
+    variances = (jacobian * np.linalg.solve(information + 1e-9 * np.eye(len(information)), jacobian.T).T).sum(axis=1)
     return np.asarray(np.sqrt(np.where(variances > 0, variances, np.nan)) * fit.unit[-1])
 
 
-def _information(fit: Normal, values: Floats) -> Floats:
+def _information(fit: Normal) -> Floats:
     """Minus the Hessian of the log-likelihood, by the means and then by each symmetric step E_ij + E_ji of the scatter.
 
     A pattern with padded inverse covariance K and scores u = K z adds n K, K dS sum(u), and
     tr(K dS (sum(u u') - n K / 2) dS') to the three blocks.
     """
-    d, mask = values.shape[1], np.isnan(values)
-    scores, groups = fit.centred(values) @ fit.precision, patterns(mask)
+    assert fit.summary
+    d, (_, _, scores, ones, mask) = len(fit.offset), fit.summary
+    centred = np.ascontiguousarray(scores - ~mask * np.outer(ones, fit.offset))
+    Gaps(mask).fill(centred, fit.precision)
+    scores = np.column_stack([centred @ fit.precision, ones])
+    edges = np.flatnonzero(np.r_[True, (mask[1:] != mask[:-1]).any(axis=1), True])
     # The prior counts as complete projects with unit scatter, as does a constant column.
-    pseudo = fit.precision @ np.diag(fit.prior + len(values) * (fit.factor == 0)) @ fit.precision
+    pseudo = fit.precision @ np.diag(fit.prior + ones @ ones * (fit.factor == 0)) @ fit.precision
     means, mixed = np.zeros((d, d)), np.zeros((d * d, d))
     fourth = np.outer(fit.precision, pseudo - fit.prior * fit.precision / 2)
-    for part in (groups[block] for block in blocks(len(groups), d * d)):
-        seen = ~mask[[rows[0] for rows in part]]
-        both = seen[:, :, None] & seen[:, None, :]
-        inverse = (np.linalg.inv(np.where(both, fit.scatter, np.eye(d))) * both).reshape(-1, d * d)
-        count, own = np.array([len(rows) for rows in part]), [scores[rows] for rows in part]
+    for part in blocks(len(edges) - 1, d**3, 1 << 24):
+        starts, u = edges[part], scores[edges[part.start] : edges[part.stop]]
+        sums, both = (
+            np.add.reduceat(u[:, :, None] * u[:, None, :], starts - starts[0]),
+            ~mask[starts, :, None] & ~mask[starts, None, :],
+        )
+        inverse, count = (
+            (np.linalg.inv(np.where(both, fit.scatter, np.eye(d))) * both).reshape(-1, d * d),
+            sums[:, d, d],
+        )
         means += (count @ inverse).reshape(d, d)
-        mixed += inverse.T @ np.array([u.sum(axis=0) for u in own])
-        fourth += inverse.T @ (np.array([(u.T @ u).ravel() for u in own]) - count[:, None] * inverse / 2)
+        mixed += inverse.T @ sums[:, d, :d]
+        fourth += inverse.T @ (sums[:, :d, :d].reshape(-1, d * d) - count[:, None] * inverse / 2)
     i, j = np.triu_indices(d)
     cube, tensor, a, b = mixed.reshape(d, d, d), fourth.reshape(d, d, d, d), i[:, None], j[:, None]
     cross = cube[:, i, j] + cube[:, j, i]

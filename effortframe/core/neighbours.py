@@ -10,16 +10,18 @@ more and more categories free to differ, until no mismatch could pay for itself.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from effortframe.core.arrays import TIE, Bools, Floats, Ints, blocks, combine, patterns
-from effortframe.core.threads import CORES, in_threads
+from effortframe.core.threads import cores, in_threads
 from effortframe.errors import DataError
 
 TREE_DIMENSIONS = 8
+ONE_HOT_LEVELS = 24
 MOST_PAIRS = 250_000**2
 
 
@@ -31,8 +33,10 @@ class Points:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def take(self, rows: Ints | Bools | slice) -> Self:
-        return type(self)(self.numbers[rows], self.codes[rows])
+    def take(self, rows: Ints | slice) -> Self:
+        if isinstance(rows, slice):
+            return type(self)(self.numbers[rows], self.codes[rows])
+        return type(self)(self.numbers.T.take(rows, axis=1).T, self.codes.T.take(rows, axis=1).T)
 
     def select(self, numbers: Bools, codes: Bools) -> Self:
         return type(self)(self.numbers[:, numbers], self.codes[:, codes])
@@ -41,6 +45,11 @@ class Points:
 class Neighbours(NamedTuple):
     row: Ints  # (queries, k), nearest first
     distance: Floats  # raised to `power`
+
+    def of(self, queries: Ints | None) -> "Neighbours":
+        return (
+            self if queries is None else Neighbours(self.row.take(queries, axis=0), self.distance.take(queries, axis=0))
+        )
 
 
 def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
@@ -57,8 +66,10 @@ def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: in
                 past, own = reference.select(numbers, codes), queries.take(rows).select(numbers, codes)
                 (found.row[rows], found.distance[rows]), pending[rows] = _by_cells(past, own, k, costs[codes], power)
     if pending.any():
-        found.row[pending], found.distance[pending] = _by_blocks(reference, queries.take(pending), k, costs, power)
-    return Neighbours(found.row[copy], found.distance[copy])
+        found.row[pending], found.distance[pending] = _by_blocks(
+            reference, queries.take(np.flatnonzero(pending)), k, costs, power
+        )
+    return found.of(copy)
 
 
 def nearest_others(points: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
@@ -73,36 +84,18 @@ def distances(reference: Points, queries: Points, index: Ints, costs: Floats, po
     """The exact distance from each query to the reference points in its row of `index`."""
     total = np.zeros(index.shape)
     for past, own in zip(reference.numbers.T, queries.numbers.T, strict=True):
-        difference = np.abs(past.take(index) - own[:, None])
+        difference = past.take(index)
+        difference -= own[:, None]
         difference[np.isnan(own)] = 0
-        total += difference * difference if power == 2 else difference
+        total += (np.square if power == 2 else np.abs)(difference, out=difference)
     for past, own, cost in zip(reference.codes.T, queries.codes.T, costs, strict=True):
         total += (past.take(index) != own[:, None]) * (cost * (own >= 0))[:, None]
     return total
 
 
-def shortlist(
-    rough: NDArray[np.floating[Any]], slack: Floats | float, k: int, exact: Callable[[Ints], Floats]
-) -> Neighbours:
-    """The `k` least of each row, where `rough` is within `slack` of the true distances, give or take a row constant.
-
-    The k-th least of a row's group minima bounds its k-th least value, and takes one vectorised pass to find.
-    """
-    rows, n = rough.shape
-    depth = max(1, n // max(8 * k, 256))
-    minima = rough[:, : n - n % depth].reshape(rows, depth, -1).min(axis=1)
-    bound = np.partition(minima, k - 1, axis=1)[:, k - 1] + 2 * slack
-    row, column = np.divmod(np.flatnonzero(rough <= bound.astype(rough.dtype)[:, None]), n)
-    count = np.bincount(row, minlength=rows)
-    filled = np.arange(count.max()) < count[:, None]
-    index = np.zeros(filled.shape, np.intp)
-    index[filled] = column
-    return _rank(index, np.where(filled, exact(index), np.inf), k)
-
-
 def least_of(distance: Floats, k: int) -> Neighbours:
     """The `k` least of each row of distances of about unit size, which carry a matrix product's rounding error."""
-    return shortlist(distance, 1e-9, k, lambda index: np.take_along_axis(distance, index, 1).round(9))
+    return _best(*_screen(distance, 1e-9, k), k, lambda index: np.take_along_axis(distance, index, 1).round(9))
 
 
 def refuse_quadratic(pairs: int, job: str) -> None:
@@ -113,11 +106,35 @@ def refuse_quadratic(pairs: int, job: str) -> None:
         )
 
 
+def _screen(rough: NDArray[np.floating[Any]], slack: Floats | float, k: int) -> tuple[Ints, Ints]:
+    """How many columns could be among each row's `k` least, and all those columns, row after row.
+
+    `rough` is within `slack` of the truth, give or take a constant per row. The k-th least of a row's group minima
+    bounds its k-th least value, and takes one vectorised pass to find.
+    """
+    rows, n = rough.shape
+    depth = max(1, n // max(8 * k, 256))
+    minima = rough[:, : n - n % depth].reshape(rows, depth, -1).min(axis=1)
+    minima.partition(k - 1, axis=1)
+    cells = np.flatnonzero(rough <= (minima[:, k - 1] + 2 * slack).astype(rough.dtype)[:, None])
+    row = cells // n
+    return np.bincount(row, minlength=rows), cells - row * n
+
+
+def _best(count: Ints, columns: Ints, k: int, exact: Callable[[Ints], Floats]) -> Neighbours:
+    padding = np.arange(count.max()) >= count[:, None]
+    index = np.zeros(padding.shape, np.intp)
+    index[~padding] = columns
+    distance = exact(index)
+    distance[padding] = np.inf
+    return _rank(index, distance, k)
+
+
 def _rank(index: Ints, distance: Floats, k: int, ordered: bool = False) -> Neighbours:
     """The `k` best candidates of each row: by distance, and by index among ties."""
     if not ordered:
-        order = np.argsort(distance, axis=1)
-        index, distance = np.take_along_axis(index, order, 1), np.take_along_axis(distance, order, 1)
+        order = np.argsort(distance, axis=1) + distance.shape[1] * np.arange(len(distance))[:, None]
+        index, distance = index.take(order), distance.take(order)
     apart = _apart(distance[:, :-1], distance[:, 1:])
     if len(tied := np.flatnonzero(~apart[:, :k].all(axis=1))):
         keys = index[tied]
@@ -131,9 +148,13 @@ def _apart(nearer: Floats, farther: Floats | float) -> Bools:
     return np.asarray(farther > nearer * (1 + 100 * TIE) + TIE**2)
 
 
+def _tree_cost(n: int, queries: int, k: int) -> int:
+    """In pairs screened: a tree takes about 500 per point to build, and 120 per neighbour found."""
+    return 500 * n + 120 * (k + 1) * queries
+
+
 def _tree_pays(n: int, queries: int, k: int) -> bool:
-    """A tree costs about as much as screening 400 pairs per point to build, and 100 per neighbour found."""
-    return n * queries > 400 * n + 100 * k * queries + 2_000_000
+    return n * queries > _tree_cost(n, queries, k) + 2_000_000
 
 
 def _copies(rows: Floats) -> tuple[Ints, Bools]:
@@ -153,9 +174,11 @@ def _copies(rows: Floats) -> tuple[Ints, Bools]:
     return order, starts
 
 
-def _distinct(rows: Floats) -> tuple[Ints, Ints]:
-    """One row of each kind, and for every row the kind that it is."""
+def _distinct(rows: Floats) -> tuple[Ints, Ints | None]:
+    """One row of each kind, and for every row the kind that it is; None where too few repeat to be worth it."""
     order, starts = _copies(rows)
+    if starts.sum() >= 0.9 * len(rows):
+        return np.arange(len(rows)), None
     copy = np.empty(len(rows), np.intp)
     copy[order] = np.cumsum(starts) - 1
     return order[starts], copy
@@ -168,45 +191,72 @@ def _eligible(rows: Floats, k: int) -> Ints:
     return np.sort(order[position - np.maximum.accumulate(position * starts) < k])
 
 
+class _Rough:
+    """Distances in single precision, less a constant for each query, and mostly from one matrix product."""
+
+    def __init__(self, reference: Points, queries: Points, costs: Floats, power: int) -> None:
+        centre = reference.numbers.mean(axis=0)  # products lose everything on a column with a large offset
+        self.seen, self.power, self.costs = ~np.isnan(queries.numbers), power, costs
+        self.past = np.ascontiguousarray((reference.numbers - centre).T, np.float32)
+        # Beyond the clip a query is equally far from everything, and single precision would overflow.
+        self.own = np.where(self.seen, queries.numbers - centre, 0).clip(-1e15, 1e15).astype(np.float32)
+        left: list[NDArray[Any]] = [np.empty((len(queries), 0))]
+        right: list[NDArray[Any]] = [np.empty((0, len(reference)))]
+        if power == 2:
+            gappy, squares = ~self.seen.all(axis=0), self.past * self.past
+            left += [-2 * self.own, self.seen[:, gappy], np.ones((len(queries), 1))]
+            right += [self.past, squares[gappy], squares[~gappy].sum(axis=0)]
+        self.compared = []
+        for past, own, cost in zip(reference.codes.T, queries.codes.T, costs, strict=True):
+            if (beyond := int(past.max()) + 1) <= ONE_HOT_LEVELS:
+                left.append((own[:, None] == np.arange(beyond)) * -cost)
+                right.append(past == np.arange(beyond)[:, None])
+            else:
+                small = np.min_scalar_type(-beyond - 1)
+                self.compared.append((past.astype(small), np.minimum(own, beyond).astype(small), np.float32(cost)))
+        self.left, self.right = np.hstack(left, dtype=np.float32), np.vstack(right, dtype=np.float32)
+        self.reach = 4 * (np.abs(self.own, dtype=float) ** power).sum(axis=1) + 2 * costs.sum()
+
+    def fill(self, rows: slice, out: NDArray[np.float32], k: int) -> Floats:
+        """Returns the rounding error's bound. It grows with the query's length and with its k-th distance."""
+        np.matmul(self.left[rows], self.right, out=out)
+        if self.power == 1:
+            step = np.empty_like(out)
+            for values, own, seen in zip(self.past, self.own[rows].T, self.seen[rows].T, strict=True):
+                np.abs(np.subtract(own[:, None], values, out=step), out=step)
+                step[~seen] = 0
+                out += step
+        for past, own, cost in self.compared:
+            out -= (own[rows, None] == past) * cost
+        terms = 2 * len(self.past) + len(self.costs) + 8
+        return np.asarray(2.5e-7 * terms * (self.reach[rows] + np.abs(out[:, :k]).max(axis=1)))
+
+
 def _by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> Neighbours:
     eligible = _eligible(np.column_stack([reference.numbers, reference.codes]), k)
-    refuse_quadratic(len(eligible) * len(queries), "An exact neighbour search on these features")
-    reference = Points(np.asfortranarray(reference.numbers[eligible]), np.asfortranarray(reference.codes[eligible]))
-    centre = reference.numbers.mean(axis=0)  # products lose everything on a column with a large offset
-    past = np.ascontiguousarray((reference.numbers - centre).T, np.float32)
-    terms = np.vstack([past, past * past])
-    beyond = int(reference.codes.max(initial=0)) + 1  # stands for every level that the reference lacks
-    past_codes = reference.codes.T.astype(np.min_scalar_type(-beyond - 1))
-    rounding = 2.5e-7 * (len(terms) + len(costs) + 8)
+    n = len(eligible)
+    refuse_quadratic(n * len(queries), "An exact neighbour search on these features")
+    reference = reference.take(eligible)
+    rough = _Rough(reference, queries, costs, power)
+    found = Neighbours(np.empty((len(queries), k), np.intp), np.empty((len(queries), k)))
+    step = max(16, (1 << 19) // n)
 
-    def search(rows: slice) -> Neighbours:
-        block = queries.take(rows)
-        seen = ~np.isnan(block.numbers)
-        own = np.where(seen, block.numbers - centre, 0)
-        # Beyond this a query is equally far from everything, and single precision would overflow.
-        own = own.clip(-1e15, 1e15).astype(np.float32)
-        if power == 2:
-            rough = np.hstack([-2 * own, seen], dtype=np.float32) @ terms
-        else:
-            rough = np.zeros((len(block), len(reference)), np.float32)
-            step = np.empty_like(rough)
-            for column, values in enumerate(past):
-                np.abs(np.subtract(own[:, column, None], values, out=step), out=step)
-                step[~seen[:, column]] = 0
-                rough += step
-        own_codes = np.minimum(block.codes, beyond).astype(past_codes.dtype)
-        for cost in np.unique(costs):
-            differing = np.zeros(rough.shape, np.uint8 if len(costs) < 256 else np.uint16)
-            for column in np.flatnonzero(costs == cost).tolist():
-                differing += (own_codes[:, column, None] != past_codes[column]).view(np.uint8)
-            rough += differing * np.float32(cost)
-        # Rounding grows with the query's length and with the k-th distance, which any k points bound.
-        length = (np.abs(own, dtype=float) ** power).sum(axis=1)
-        slack = rounding * (4 * length + np.abs(rough[:, :k]).max(axis=1) + costs.sum())
-        return shortlist(rough, slack, k, lambda index: distances(reference, block, index, costs, power))
+    def search(share: slice) -> None:
+        """Screens blocks that fit the cache, and ranks the survivors of several at once."""
+        buffer, screened, first = np.empty((min(step, share.stop - share.start), n), np.float32), [], share.start
+        for start in range(share.start, share.stop, step):
+            rows = slice(start, min(start + step, share.stop))
+            block = buffer[: rows.stop - start]
+            screened.append(_screen(block, rough.fill(rows, block, k), k))
+            if rows.stop == share.stop or (rows.stop - first) * max(count.max() for count, _ in screened) > 1 << 14:
+                done, (count, columns) = slice(first, rows.stop), map(np.concatenate, zip(*screened, strict=True))
+                exact = partial(distances, reference, queries.take(done), costs=costs, power=power)
+                index, found.distance[done] = _best(count, columns, k, exact)
+                found.row[done], screened, first = eligible[index], [], rows.stop
 
-    found = in_threads(search, blocks(len(queries), len(reference)), "Finding neighbours")
-    return Neighbours(eligible[np.vstack([part.row for part in found])], np.vstack([part.distance for part in found]))
+    shares = max(cores() if n * len(queries) > 1 << 20 else 1, n * len(queries) >> 26)
+    in_threads(search, blocks(len(queries), 1, -(-len(queries) // shares)), "Finding neighbours")
+    return found
 
 
 def _by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> tuple[Neighbours, Bools]:
@@ -225,7 +275,9 @@ def _by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: 
         rows = np.flatnonzero(pending)
         if free and not _tree_pays(n, max(0, len(rows) - spent // n), k):
             return best, pending
-        spent += 400 * n + 100 * k * len(rows)
+        if not len(rows):
+            break
+        spent += _tree_cost(n, len(rows), k)
         cells = combine(np.delete(codes, free, axis=1))
         found = _within_cells(reference.numbers, cells[:n], queries.numbers[rows], cells[n + rows], k, power)
         if free:
@@ -233,7 +285,9 @@ def _by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: 
             found = _merge(
                 best.row[rows], best.distance[rows], found.row, np.where(np.isinf(found.distance), np.inf, exact)
             )
-        best.row[rows], best.distance[rows] = found
+            best.row[rows], best.distance[rows] = found
+        else:
+            best = found
         waiting += [(cost + costs[column], (*free, column)) for column in range(max(free, default=-1) + 1, len(costs))]
     return best, np.zeros(len(queries), bool)
 
@@ -255,8 +309,10 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
     )
     past, own = np.column_stack([past, past_cells * (2 * reach)]), np.column_stack([own, own_cells * (2 * reach)])
     eligible = _eligible(past, k)
+    eligible = eligible[_by_locality(past[eligible])]
     tree = KDTree(past[eligible], leafsize=24, balanced_tree=False)
     eligible = np.append(eligible, 0)  # the tree marks "no neighbour" with an index past its end
+    own = np.ascontiguousarray(own)
     first, copy = _distinct(own)
     found = Neighbours(np.empty((len(first), k), np.intp), np.empty((len(first), k)))
 
@@ -265,14 +321,21 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
         while len(rows):
             unsettled = []
             for part in (rows[block] for block in blocks(len(rows), width)):
-                length, index = tree.query(own[first[part]], width, p=power, distance_upper_bound=reach)
+                length, index = tree.query(own.take(first[part], axis=0), width, p=power, distance_upper_bound=reach)
                 distance = np.asarray(length) ** power
-                found.row[part], found.distance[part] = _rank(eligible[index], distance, k, ordered=True)
+                found.row[part], found.distance[part] = _rank(eligible.take(index), distance, k, ordered=True)
                 # A tie that runs to the last candidate may hide a lower index.
                 unsettled.append(part[np.isfinite(distance[:, -1]) & ~_apart(distance[:, k - 1], distance[:, -1])])
             rows, width = np.concatenate(unsettled), 2 * width + 4
 
-    # Queries that lie together share the tree's nodes in the cache.
-    order = np.argsort(own[first, 0] + own[first, -1])
-    in_threads(search, np.array_split(order, max(CORES, len(order) // 4096)), "Finding neighbours")
-    return Neighbours(found.row[copy], found.distance[copy])
+    order = _by_locality(own[first])
+    in_threads(search, np.array_split(order, max(cores(), len(order) // 4096)), "Finding neighbours")
+    return found.of(copy)
+
+
+def _by_locality(points: Floats) -> Ints:
+    """An order in which near points lie together, in memory and in the cache. The last axis leads."""
+    key, side = np.unique(points[:, -1], return_inverse=True)[1], int(2 * len(points) ** (1 / points.shape[1]))
+    for column in points.T[:-1]:
+        key = key * (side + 1) + ((column - column.min()) * side / (np.ptp(column) or 1)).astype(np.intp)
+    return np.argsort(key)

@@ -59,6 +59,16 @@ class Gaps:
         return total.reshape(precision.shape)
 
 
+class Summary(NamedTuple):
+    """Rows of z-scores that have the data's sums and products, pattern by pattern. Equal patterns are adjacent."""
+
+    centre: Floats
+    factor: Floats
+    scores: Floats  # zero in the gaps
+    ones: Floats  # what the constant 1 has become; its square is the number of projects that a row stands for
+    mask: Bools
+
+
 @dataclass(frozen=True)
 class Normal:
     """Fitted on z-scores: `(x - centre) * factor` has mean `offset` and covariance `scatter`."""
@@ -69,6 +79,7 @@ class Normal:
     scatter: Floats
     prior: float = 0.0  # the ridge prior's weight, in projects
     converged: bool = True
+    summary: Summary | None = None
 
     @cached_property
     def unit(self) -> Floats:
@@ -112,10 +123,9 @@ def expectation_maximisation(values: Floats, prior: float, tolerance: float = 1e
     d = values.shape[1]
     if d > MOST_COLUMNS:
         raise DataError(f"The features make {d:,} columns, past this method's limit of {MOST_COLUMNS}. Use fewer.")
-    centre, factor = z_scale(values)
-    mask = np.isnan(values)
-    scores, ones, mask, weight = _compress(np.where(mask, 0, (values - centre) * factor), mask)
-    gaps, seen, n = Gaps(mask, weight), ~mask * ones[:, None], weight.sum()
+    centre, factor, scores, ones, mask = summary = _summarise(values)
+    gaps, seen, n = Gaps(mask, ones**2), ~mask * ones[:, None], float(ones @ ones)
+    scores = np.ascontiguousarray(scores)
     # A constant column says nothing; unit variance keeps it out of the way.
     extra = np.diag(prior + n * (factor == 0))
 
@@ -128,7 +138,7 @@ def expectation_maximisation(values: Floats, prior: float, tolerance: float = 1e
         return np.vstack([offset + shift, (moments + moments.T) / (2 * (n + prior))])
 
     state = np.vstack([np.zeros(d), np.eye(d)])
-    fit = Normal(centre, factor, state[0], state[1:], prior, converged=False)
+    fit = Normal(centre, factor, state[0], state[1:], prior, converged=False, summary=summary)
     results: list[Floats] = []
     moves: list[Floats] = []
     for _ in range(steps):
@@ -153,25 +163,24 @@ def expectation_maximisation(values: Floats, prior: float, tolerance: float = 1e
     return fit
 
 
-def _compress(scores: Floats, mask: Bools) -> tuple[Floats, Floats, Bools, Floats]:
-    """EM needs only each pattern's sums and products, so d + 1 rows with the same ones replace a common pattern.
-
-    Returns the scores, the column that stands for the constant 1, the mask, and the projects per row.
-    """
-    d = scores.shape[1]
-    table = np.column_stack([scores, np.ones(len(scores))])
-    kept = mask.sum(axis=1) < d
-    common = [rows for rows in patterns(mask) if len(rows) > 2 * d + 8 and kept[rows[0]]]
+def _summarise(values: Floats) -> Summary:
+    """EM needs only each pattern's sums and products, so d + 1 rows with the same ones replace a common pattern."""
+    (centre, factor), mask, d = z_scale(values), np.isnan(values), values.shape[1]
+    table = np.ones((d + 1, len(values)))
+    np.multiply((values - centre).T, factor[:, None], out=table[:d])
+    np.copyto(table[:d], 0, where=mask.T)
+    groups = [rows for rows in patterns(mask) if not mask[rows[0]].all()]
+    common = [rows for rows in groups if len(rows) > 2 * d + 8]
+    rare = np.concatenate([np.empty(0, np.intp), *(rows for rows in groups if len(rows) <= 2 * d + 8)])
     moments = np.empty((len(common), d + 1, d + 1))
     for rows, product in zip(common, moments, strict=True):
-        part = table.take(rows, axis=0)
-        np.dot(part.T, part, out=product)
-        kept[rows] = False
+        part = table.take(rows, axis=1)
+        np.dot(part, part.T, out=product)
     roots, vectors = np.linalg.eigh(moments)
-    stand_ins = (vectors * np.sqrt(roots.clip(0))[:, None, :]).transpose(0, 2, 1).reshape(-1, d + 1)
-    table = np.vstack([table[kept], stand_ins])
-    mask = np.vstack([mask[kept], np.repeat(mask[[rows[0] for rows in common]], d + 1, axis=0)])
-    return np.where(mask, 0, table[:, :d]), table[:, d], mask, table[:, d] ** 2
+    stand_ins = (vectors * np.sqrt(roots.clip(0))[:, None, :]).mT.reshape(-1, d + 1)
+    table = np.vstack([table.take(rare, axis=1).T, stand_ins])
+    mask = np.ascontiguousarray(mask[np.r_[rare, np.repeat([rows[0] for rows in common], d + 1).astype(np.intp)]])
+    return Summary(centre, factor, np.where(mask, 0, table[:, :d]), table[:, d], mask)
 
 
 class LittleTest(NamedTuple):

@@ -80,9 +80,8 @@ class Settings(NamedTuple):
 
 
 def mismatch(a: Inputs, b: Inputs, column: int) -> Bools:
-    return np.asarray(
-        a.codes[..., :, None, column].astype(np.float32) != b.codes[..., None, :, column].astype(np.float32)
-    )
+    own, other = np.fmax(a.codes[..., column], -1).astype(np.int32), np.fmax(b.codes[..., column], -2).astype(np.int32)
+    return np.asarray(own[..., :, None] != other[..., None, :])
 
 
 class Local(NamedTuple):

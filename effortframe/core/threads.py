@@ -1,11 +1,12 @@
 """Runs independent NumPy work on every core."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 from threadpoolctl import ThreadpoolController
@@ -15,8 +16,11 @@ from effortframe.progress import track
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# One setting, POLARS_MAX_THREADS, then caps the whole process.
-CORES = min(pl.thread_pool_size(), os.cpu_count() or 1)
+
+@cache
+def cores() -> int:
+    """One setting, POLARS_MAX_THREADS, caps the whole process. Asking starts Polars' threads, so not on import."""
+    return min(pl.thread_pool_size(), os.cpu_count() or 1)
 
 
 @cache
@@ -24,16 +28,34 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """BLAS threads only get in the way of small matrices, and of threads of our own."""
-    limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
-    return limit
+class _Holders:
+    lock, count = threading.Lock(), 0
+    limit: Any = None
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads slow small matrices down, and go on spinning in the way of ours. Also a decorator.
+
+    The limit is process-wide, so only the last of several overlapping holders lifts it.
+    """
+    with _Holders.lock:
+        if not _Holders.count:
+            _Holders.limit = _controller().limit(limits=1, user_api="blas")
+        _Holders.count += 1
+    try:
+        yield
+    finally:
+        with _Holders.lock:
+            _Holders.count -= 1
+            if not _Holders.count:
+                _Holders.limit.restore_original_limits()
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], description: str = "Working") -> list[Result]:
     """`work` applied to each item, in order. `description` labels the progress bar of a long run."""
     jobs = list(items)
-    if len(jobs) < 2 or CORES == 1:
+    if len(jobs) < 2 or cores() == 1:
         return [work(job) for job in track(jobs, len(jobs), description)]
-    with one_blas_thread(), ThreadPoolExecutor(CORES) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
         return list(track(pool.map(work, jobs), len(jobs), description))

@@ -8,6 +8,7 @@ import polars as pl
 from effortframe import metrics
 from effortframe.core.arrays import Bools, Floats
 from effortframe.core.design import typical
+from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError, quietly
 from effortframe.evaluation.leaks import refuse_leaks
 from effortframe.evaluation.splits import random_splits
@@ -29,6 +30,7 @@ PAPER_METHODS: dict[str, Spec] = {
 _FIGURES = ("cell_error", "category_error", "adjusted_r_squared", "mmre", "pred25")
 
 
+@one_blas_thread()
 def compare_imputers(
     history: Frame,
     features: Columns = None,

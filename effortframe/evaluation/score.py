@@ -46,7 +46,9 @@ def score(results: Frame, by: Columns = None) -> pl.DataFrame:
 def scorable(frame: pl.DataFrame, **extra: pl.Series) -> pl.DataFrame:
     """The validated rows that have an estimate and a recorded effort, with some extra columns."""
     table = checked(frame, "estimates", ["effort", "estimate"]).with_columns(**extra)
-    kept = table.filter(pl.col("effort").is_not_null(), pl.col("estimate").is_not_null(), ~imputed_effort(frame))
+    kept = table.filter(
+        pl.col("effort").is_not_null(), pl.col("estimate").is_not_null(), pl.Series(~imputed_effort(frame))
+    )
     if not kept.height:
         raise DataError("No row has both an `estimate` and a recorded `effort`, so there is nothing to score.")
     if kept.height < table.height:

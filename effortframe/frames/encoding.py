@@ -1,5 +1,6 @@
 """Turns a frame into `Projects`, once per verb, and refuses features that would mislead a method."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ from effortframe.frames.validation import checked, days
 MOST_LEVELS = 100_000
 MOST_FEATURES = 500
 GAP_CODES = (-1, -9, -99, -999, -9999)
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 
 
 def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = ()) -> Projects:
@@ -127,11 +129,11 @@ def refuse_empty_columns(projects: Projects) -> None:
         )
 
 
-def imputed_effort(frame: pl.DataFrame) -> pl.Series:
+def imputed_effort(frame: pl.DataFrame) -> Bools:
     """Which rows have an effort that `impute` filled in."""
     if not has_own(frame, IMPUTED) or (effort := find(frame.columns, "effort")) is None:
-        return pl.repeat(False, frame.height, eager=True)
-    return frame["imputed"].list.contains(effort).fill_null(False)
+        return np.zeros(frame.height, bool)
+    return frame["imputed"].list.contains(effort).fill_null(False).to_numpy()
 
 
 def _without_features(frame: pl.DataFrame, roles: pl.DataFrame) -> Projects:
@@ -144,20 +146,20 @@ def _without_features(frame: pl.DataFrame, roles: pl.DataFrame) -> Projects:
         return (days(series) if series.dtype.is_temporal() else series).to_numpy()[rows]
 
     effort, size, start, finish = map(role, ("effort", "size", "start_date", "finish_date"))
-    measured = ~np.isnan(effort) & ~imputed_effort(frame).to_numpy()[rows]
+    measured = ~np.isnan(effort) & ~imputed_effort(frame)[rows]
     return Projects((), _stack([], frame.height), effort, size, start, finish, measured, rows, frame, ids)
 
 
 def _id_order(ids: pl.Series) -> Ints:
     """Ids that are numbers sort as numbers even when stored as text, so every file format breaks ties alike."""
     if ids.dtype != pl.String:
-        return ids.arg_sort().to_numpy().astype(np.intp)
+        return np.arange(len(ids)) if ids.is_sorted() else ids.arg_sort().to_numpy().astype(np.intp)
     keys = pl.DataFrame({"number": ids.cast(pl.Float64, strict=False), "text": ids})
     return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series().to_numpy().astype(np.intp)
 
 
 def _stack(columns: list[Floats], rows: int) -> Floats:
-    return np.column_stack(columns) if columns else np.empty((rows, 0))
+    return np.array(columns).T if columns else np.empty((rows, 0))
 
 
 def _kind(series: pl.Series, name: str) -> Kind:
@@ -179,9 +181,12 @@ def _encode_column(series: pl.Series, feature: Feature, projects: Projects) -> t
                 f"Column {feature.name!r} has {len(levels):,} categories, past the limit of {MOST_LEVELS:,}. "
                 "Group them, or leave the column out of `features`."
             )
-        return replace(feature, levels=levels), codes[projects.rows]
+        return replace(feature, levels=levels), projects.arranged(codes)
     if kind == feature.kind:
-        column = (days(series) if kind == "date" else series.cast(pl.Float64)).to_numpy()[projects.rows]
+        column = (days(series) if kind == "date" else series.cast(pl.Float64)).to_numpy()
+        column = projects.arranged(column)
+        if max(-np.fmin.reduce(column, initial=0), np.fmax.reduce(column, initial=0)) <= 1e100:
+            return feature, column
         wrong = np.abs(column) > 1e100
     else:
         text = as_text(series).str.strip_chars()
@@ -203,15 +208,16 @@ def _encode_column(series: pl.Series, feature: Feature, projects: Projects) -> t
 
 
 def _level_codes(text: pl.Series, known: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
-    spellings = text.drop_nulls().unique()
-    spelt = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(len(spellings)).to_numpy()
-    written = spellings.to_list()
-    commonest = commonest_spellings(zip(written, np.bincount(spelt).tolist(), strict=False))
+    counts = [(spelling, count) for spelling, count in text.value_counts().rows() if spelling is not None]
+    written, commonest = [spelling for spelling, _ in counts], commonest_spellings(counts)
+    spelt = text.cast(pl.Enum(written)).to_physical().to_numpy()
+    if text.has_nulls():
+        spelt = np.fmin(spelt, len(written)).astype(np.intp)
     code = {fold(level): index for index, level in enumerate(known)}
     fresh = sorted(key for key in commonest if key and key not in code)
     code.update({key: index for index, key in enumerate(fresh, len(known))})
     lookup = np.array([*(code.get(fold(spelling), np.nan) for spelling in written), np.nan], dtype=float)
-    return (*known, *(commonest[key] for key in fresh)), lookup[spelt]
+    return (*known, *(commonest[key] for key in fresh)), lookup.take(spelt)
 
 
 def _refuse_gap_code(feature: Feature, column: Floats, past: Floats, projects: Projects) -> None:
@@ -231,13 +237,7 @@ def _refuse_gap_code(feature: Feature, column: Floats, past: Floats, projects: P
 
 def _refuse_stray_text(feature: Feature, column: Floats, projects: Projects) -> None:
     """One "about 40" makes a column of measurements text, and it would then pass for a category."""
-    is_number = (
-        pl.Series(feature.levels, dtype=pl.String)
-        .str.strip_chars()
-        .cast(pl.Float64, strict=False)
-        .is_not_null()
-        .to_numpy()
-    )
+    is_number = np.array([_NUMBER.fullmatch(level) is not None for level in feature.levels], dtype=bool)
     if is_number.all() or is_number.sum() < 3:
         return
     seen = ~np.isnan(column)

@@ -8,7 +8,7 @@ import polars as pl
 from effortframe.errors import DataError, counted, listing, warn
 from effortframe.frames import isbsg
 from effortframe.frames.names import ROLES, Columns, Frame, as_text, chosen, eager, find, fold, resolve
-from effortframe.frames.validation import describe, examine
+from effortframe.frames.validation import describe, examine, failure
 from effortframe.registry import check_choice
 
 Ordinals = Mapping[str, Sequence[str | float]] | Sequence[str] | str | None
@@ -85,10 +85,7 @@ def validated(frame: pl.DataFrame, preset: str | None, invalid: str) -> Validate
         extra, more = examine(frame, preset)
         columns, problems = [*columns, *extra], pl.concat([problems, more])
     if problems.height and invalid == "raise":
-        raise DataError(
-            f"{counted(problems['row'].n_unique(), 'row')} failed validation.\n{describe(problems, typed)}\n"
-            'Correct these values, or set their rows aside with invalid="drop".'
-        )
+        raise failure(problems, typed)
     # Whole numbers stay whole; everything else takes the type that was validated.
     frame = frame.with_columns(
         column for column in columns if not (frame[column.name].dtype.is_integer() and column.dtype.is_float())

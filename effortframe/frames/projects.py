@@ -63,7 +63,7 @@ class Projects:
         """`project_id`, or row position where the frame has none."""
         if self.source_ids is None:
             return pl.Series("project_id", self.rows, dtype=pl.Int64)
-        return self.source_ids.gather(self.rows)
+        return self.source_ids[self.rows]
 
     @cached_property
     def is_category(self) -> Bools:
@@ -107,9 +107,18 @@ class Projects:
         place[self.rows] = np.arange(len(self))
         return place[place >= 0]
 
+    def arranged(self, column: Floats) -> Floats:
+        """A whole column of the source, in the order of these rows."""
+        return column if self._in_source_order else column.take(self.rows)
+
+    @cached_property
+    def _in_source_order(self) -> bool:
+        return np.array_equal(self.rows, np.arange(self.source.height))
+
     def take(self, which: Ints | Bools) -> Self:
+        rows = np.flatnonzero(which) if which.dtype == bool else which
         arrays = ("values", "effort", "size", "start", "finish", "measured", "rows")
-        return replace(self, **{name: getattr(self, name)[which] for name in arrays})
+        return replace(self, **{name: getattr(self, name).T.take(rows, axis=-1).T for name in arrays})
 
     def select(self, which: Ints | Bools) -> Self:
         """The same projects with fewer features."""
@@ -127,7 +136,7 @@ class Projects:
 
     def logged(self) -> Self:
         """With the logs of effort and of the size feature."""
-        values = self.values.copy()
+        values = self.values.copy(order="K")
         values[:, self.is_size] = np.log(values[:, self.is_size])
         return replace(self, values=values, effort=np.log(self.effort))
 

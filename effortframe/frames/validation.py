@@ -5,6 +5,7 @@ counts read from the same schema. pandera loads to judge every frame that the sc
 """
 
 import json
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -26,12 +27,7 @@ def checked(frame: pl.DataFrame, schema: str = "projects", require: Sequence[str
         resolve(frame.columns, name)
     typed, problems = examine(frame, schema)
     if problems.height:
-        mend = "Correct these values" + (
-            ', or set their rows aside with prepare(invalid="drop").' if schema != "estimates" else "."
-        )
-        raise DataError(
-            f"{counted(problems['row'].n_unique(), 'row')} failed validation.\n{describe(problems, typed)}\n{mend}"
-        )
+        raise failure(problems, typed, can_drop=schema != "estimates")
     return typed
 
 
@@ -55,6 +51,12 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
     if not all(_clears(columns[name], rules[name]) for name in rules if name in columns):
         problems += _pandera_problems(pl.DataFrame(columns), schema)
     return typed, pl.concat(problems) if problems else pl.DataFrame(schema=PROBLEMS)
+
+
+def failure(problems: pl.DataFrame, typed: pl.DataFrame, can_drop: bool = True) -> DataError:
+    rows = counted(problems["row"].n_unique(), "row")
+    otherwise = ', or have `prepare` or `load` set their rows aside with invalid="drop"' if can_drop else ""
+    return DataError(f"{rows} failed validation.\n{describe(problems, typed)}\nCorrect these values{otherwise}.")
 
 
 def describe(problems: pl.DataFrame, typed: pl.DataFrame) -> str:
@@ -99,7 +101,7 @@ def _typed(raw: pl.Series, name: str, rule: dict[str, Any]) -> pl.Series:
         return as_text(raw)
     if raw.dtype.is_numeric():
         numbers = raw.cast(pl.Float64)
-        return numbers.fill_nan(None) if raw.dtype.is_float() and numbers.is_nan().any() else numbers
+        return numbers.fill_nan(None) if raw.dtype.is_float() and math.isnan(numbers.sum()) else numbers
     if raw.dtype.is_temporal() and name in ROLES:
         raise DataError(f"Column {raw.name!r} holds {raw.dtype}. Give it as a number, such as hours.")
     return as_text(raw).str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)

@@ -10,7 +10,6 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, blocks, medians_without, spaced
 from effortframe.core.design import typical
-from effortframe.core.threads import one_blas_thread
 from effortframe.frames.projects import Projects
 from effortframe.imputation.auto_donors import MOST_DONORS, Likeness
 from effortframe.imputation.auto_normals import Guess, ScaledNormal, scaled_normals, surest
@@ -38,9 +37,8 @@ class _Learnt:
 
     def fill(self, recipients: Projects) -> Filling:
         filling, needs = Filling(recipients.values.copy()), gaps_by_column(recipients.gaps)
-        with one_blas_thread():
-            for column, rows in track(needs, len(needs), "Imputing"):
-                filling.set(column, rows, self._column(column, recipients.values[rows]))
+        for column, rows in track(needs, len(needs), "Imputing"):
+            filling.set(column, rows, self._column(column, recipients.values[rows]))
         return filling
 
     def _column(self, column: int, recipients: Floats) -> Floats:

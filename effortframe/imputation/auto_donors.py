@@ -15,7 +15,8 @@ from effortframe.core.threads import in_threads
 MOST_DONORS = 4_096  # so that a donor's index fits in 12 bits
 NEIGHBOURS = 30
 _UNIT = 128  # steps per standard deviation of rank
-_MISMATCH, _UNKNOWN = 1.5 * _UNIT, 0.5 * _UNIT  # the cost of another category, and of a donor's gap
+_UNKNOWN = _UNIT // 2  # the cost of a donor's gap
+_MISMATCH = 3  # another category costs as much as this many gaps
 _TOTAL_WEIGHT = 512
 
 
@@ -49,12 +50,14 @@ class Likeness:
         focus = relevance[columns] + 0.01
         weights = np.array([focus / focus.sum() + 1 / len(columns), 2 * focus**2 / (focus**2).sum()])
         weights = np.rint(weights * _TOTAL_WEIGHT / 2).astype(np.float32)
-        scores = np.column_stack([self._scores(rows[:, column], column) for column in columns]).astype(np.float32)
+        scores = np.column_stack([self._scores(rows[:, column], column) for column in columns])
         known, categories = ~np.isnan(scores), self.is_category[columns, None]
-        scores = np.nan_to_num(scores)
-        past, lacks = np.ascontiguousarray(scores[:donors].T), ~known[:donors].T
-        least = np.where(lacks, _UNKNOWN, 0).astype(np.float32)
-        most = np.where(lacks, _UNKNOWN, np.where(categories, _MISMATCH, 4 * _UNIT)).astype(np.float32)
+        scores = np.nan_to_num(scores).astype(np.int16)
+        past, lacks = np.ascontiguousarray(scores[:donors].T), np.ascontiguousarray(~known[:donors].T)
+        # A category is scored in steps of _UNKNOWN, so that its many levels fit 16 bits.
+        weights *= np.where(categories.T, _UNKNOWN, 1).astype(np.float32)
+        least = (lacks * np.where(categories, 1, _UNKNOWN)).astype(np.int16)
+        most = np.where(lacks, least, np.where(categories, _MISMATCH, 4 * _UNIT)).astype(np.int16)
         grid, places = np.unique(lead[:donors].round(9)), np.sort(lead[:donors].round(9))
         place = np.interp(
             lead, grid, (np.searchsorted(places, grid, "left") + np.searchsorted(places, grid, "right")) / 2
@@ -66,7 +69,7 @@ class Likeness:
             apart = scores[own, :, None] - past
             np.maximum(np.minimum(np.abs(apart, out=apart), most, out=apart), least, out=apart)
             distance = np.empty((len(own), 3, donors), np.float32)
-            np.matmul(weights * known[own, None, :], apart, out=distance[:, :2])
+            np.matmul(weights * known[own, None, :], apart.astype(np.float32), out=distance[:, :2])
             np.abs(place[own, None] - place[:donors], out=distance[:, 2])
             distance[:, 2] += distance[:, 0]
             keys = distance.astype(np.int32).view(np.uint32)
@@ -87,7 +90,7 @@ class Likeness:
 
     def _scores(self, values: Floats, column: int) -> Floats:
         if self.is_category[column]:
-            return values * 2 * _UNIT
+            return values % 10_007 * _MISMATCH
         return np.rint(self._ranks(values, column) / self.spread[column] * _UNIT)
 
     @cached_property

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Ints
+from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError, counted, listing, warn
 from effortframe.frames.encoding import decode, encode, encode_like, name_lists, refuse_empty_columns
 from effortframe.frames.names import (
@@ -28,6 +29,7 @@ from effortframe.imputation.base import Filling, Imputer, name_columns
 from effortframe.registry import Spec, check_count
 
 
+@one_blas_thread()
 def impute(
     frame: Frame,
     features: Columns = None,
@@ -63,6 +65,7 @@ def impute(
     return pl.concat(copy.with_columns(imputation=pl.lit(number, pl.Int64)) for number, copy in enumerate(copies, 1))
 
 
+@one_blas_thread()
 def imputed_cells(
     frame: Frame,
     features: Columns = None,

@@ -9,6 +9,7 @@ import polars as pl
 from effortframe.core.arrays import Bools, Floats, patterns, ranks
 from effortframe.core.normal import MOST_COLUMNS, LittleTest, little_test
 from effortframe.core.significance import holm
+from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError, counted, listing
 from effortframe.frames.encoding import encode, name_lists
 from effortframe.frames.names import Columns, Frame, chosen, descriptive, eager
@@ -77,6 +78,7 @@ class Missingness:
         return [self.columns, common]
 
 
+@one_blas_thread()
 def missingness(frame: Frame, features: Columns = None, *, mechanism: str | None = None) -> Missingness:
     """Count the gaps, test whether they are random, and recommend a method.
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from effortframe.core import mantel
-from effortframe.core.arrays import Bools, Floats, first_minimum, robust_z, spaced
+from effortframe.core.arrays import Bools, Floats, first_minimum, spaced, within
 from effortframe.core.neighbours import Neighbours, nearest, nearest_others
 from effortframe.errors import DataError, counted
 from effortframe.frames.projects import Projects
@@ -147,11 +147,7 @@ class _Neighbourhoods(Predictor):
 
     def _weigh(self, projects: Projects, found: Neighbours) -> Analogues:
         rates = self.rate[found.row]
-        kept = np.ones(rates.shape, bool)
-        if self.model.trim is not None:
-            score = np.abs(robust_z(rates))
-            # A very tight threshold still keeps the most central.
-            kept = score <= np.maximum(self.model.trim, score.min(axis=1, keepdims=True)) + 1e-9
+        kept = np.ones(rates.shape, bool) if self.model.trim is None else within(rates, self.model.trim)
         adjusted = rates * self._scale(projects)[:, None]
         return Analogues(found.row, np.sqrt(found.distance), adjusted, self._shares(rates, found.distance, kept), kept)
 

@@ -14,7 +14,6 @@ from effortframe.core.arrays import Floats, blocks
 from effortframe.core.evidence import Problem, learn
 from effortframe.core.neighbours import least_of
 from effortframe.core.process import Inputs
-from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError
 from effortframe.frames.projects import Projects
 from effortframe.models.auto_terms import Terms
@@ -43,8 +42,7 @@ class Auto(Model):
         return self.impute == "auto"
 
     def learn(self, history: Projects) -> Predictor:
-        with one_blas_thread():
-            return _Learnt(history, self.recency)
+        return _Learnt(history, self.recency)
 
 
 class _Learnt(Predictor):
@@ -62,8 +60,7 @@ class _Learnt(Predictor):
 
     def predict(self, new: Projects) -> Prediction:
         inputs = self.terms.inputs(new)
-        with one_blas_thread():
-            return self._prediction(inputs, *self.process.predict(inputs))
+        return self._prediction(inputs, *self.process.predict(inputs))
 
     def held_out(self) -> Prediction:
         process = self.process

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats
+from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError, counted, warn
 from effortframe.frames.encoding import encode, encode_history, encode_like, positive_column
 from effortframe.frames.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite
@@ -59,6 +60,7 @@ class Summary(dict[str, Any]):
 class Fitted:
     """What `fit` returns: ask it about any number of new projects without learning again."""
 
+    @one_blas_thread()
     def __init__(self, history: pl.DataFrame, features: Columns, model: Model) -> None:
         self.model = model
         self._history = history_for(history, features, [model])
@@ -67,12 +69,13 @@ class Fitted:
     def __repr__(self) -> str:
         return f"<{self.model!r} fitted to {counted(len(self._pipeline.history), 'project')}>"
 
+    @one_blas_thread()
     def estimate(
         self, new: Frame, *, level: float = 0.8, budget: float | str | None = None, quantiles: Quantiles = ()
     ) -> pl.DataFrame:
         """`new` plus `estimate`, `low`, `high`, `expected` and `notes`. See `ef.estimate`."""
         check_between("level", level, 0, 1)
-        frame, wanted = eager(new, "`new`"), _quantile_names(quantiles)
+        frame, wanted = eager(new, "`new`"), quantile_names(quantiles)
         projects = self._encode(frame)
         prediction = self._pipeline.predict(projects)
         forecast = self._pipeline.forecast(projects, prediction)
@@ -101,6 +104,7 @@ class Fitted:
             notes=notes(self._pipeline, projects, prediction.estimate, too_short(forecast, extreme)).gather(order),
         )
 
+    @one_blas_thread()
     def analogues(self, new: Frame, *, top: int | None = None) -> pl.DataFrame:
         """The past projects behind each estimate. See `ef.analogues`."""
         if top is not None:
@@ -127,16 +131,18 @@ class Fitted:
             nan_to_null=True,
         )
 
+    @one_blas_thread()
     def explain(self, new: Frame) -> pl.DataFrame:
         """The factor by which each feature moves each estimate. See `ef.explain`."""
         return explanation(self._pipeline, self._encode(eager(new, "`new`")))
 
+    @one_blas_thread()
     def portfolio(
         self, new: Frame, *, level: float = 0.8, budget: float | None = None, quantiles: Quantiles = ()
     ) -> pl.DataFrame:
         """The total for all of `new`, in one row. See `ef.portfolio`."""
         check_between("level", level, 0, 1)
-        projects, wanted = self._encode(eager(new, "`new`")), _quantile_names(quantiles)
+        projects, wanted = self._encode(eager(new, "`new`")), quantile_names(quantiles)
         if not len(projects):
             raise DataError("The portfolio is empty: `new` has no project.")
         each, plain = self._pipeline.forecast(projects), np.ones(1)
@@ -167,7 +173,8 @@ class Fitted:
     @property
     def coefficients(self) -> pl.DataFrame:
         """`term` and `coefficient`; a regression adds `std_error`, `p_value`, the 95% `low` and `high`, and `scale`."""
-        return self._pipeline.predictor.coefficients()
+        with one_blas_thread():
+            return self._pipeline.predictor.coefficients()
 
     @property
     def statsmodels(self) -> Any:
@@ -196,7 +203,7 @@ class Fitted:
         return encode_like(new, self._history, require=["size"] if self.model.needs_size else [])
 
 
-def _quantile_names(quantiles: Quantiles) -> dict[str, float]:
+def quantile_names(quantiles: Quantiles) -> dict[str, float]:
     """0.8 becomes the column p80."""
     probabilities = list(quantiles) if isinstance(quantiles, Sequence) else [quantiles]
     for probability in probabilities:

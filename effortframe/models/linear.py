@@ -49,14 +49,15 @@ class Terms:
     def __call__(self, projects: Projects) -> Floats:
         """A level that the history lacks takes the history's mix of levels."""
         matrix = self.design(projects.values)
-        for source in np.unique(self.design.source):
+        changed = (np.array(self.scales) != "none") | (projects.is_category & (projects is not self.history))
+        for source in np.unique(self.design.source[changed[self.design.source]]):
             own, values, past = self.design.source == source, projects.values[:, source], self.history.values[:, source]
             if self.scales[source] != "none":
                 outside = values < 0 if self.scales[source] == "sqrt" else values <= 0
                 matrix[:, own.argmax()] = SCALES[self.scales[source]][0](
                     np.where(outside, np.fmin.reduce(past), values)
                 )
-            elif projects.is_category[source] and projects is not self.history:
+            else:
                 count = level_counts(past)
                 unseen: Bools = (values >= 0) & ~np.isin(values, np.flatnonzero(count))
                 matrix[np.ix_(unseen, own)] = count[self.design.level[own].astype(np.intp)] / count.sum()
@@ -77,15 +78,12 @@ class Terms:
             coefficients - margin,
             coefficients + margin,
         ]
-        table = pl.DataFrame(
-            {
-                "term": ["intercept", *names],
-                **dict(zip(("coefficient", "std_error", "p_value", "low", "high"), columns, strict=True)),
-                "scale": ["none", *(self.scales[source] for source in self.design.source)],
-            },
-            nan_to_null=True,
+        order = np.argsort([-1, *positions], kind="stable")
+        terms, scales = ["intercept", *names], ["none", *(self.scales[source] for source in self.design.source)]
+        figures = dict(zip(("coefficient", "std_error", "p_value", "low", "high"), columns[:, order], strict=True))
+        return pl.DataFrame(
+            {"term": [terms[at] for at in order], **figures, "scale": [scales[at] for at in order]}, nan_to_null=True
         )
-        return table[np.argsort([-1, *positions], kind="stable")]
 
 
 class Linear(Predictor):

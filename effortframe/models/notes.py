@@ -61,7 +61,7 @@ def notes(pipeline: Pipeline, new: Projects, raw_estimate: Floats, for_all: str 
     if for_all:
         say(np.ones(len(new), bool), for_all)
     if not parts:
-        return pl.repeat(None, len(new), dtype=pl.String, eager=True)
+        return pl.Series(dtype=pl.String).clear(len(new))
     return pl.select(
         pl.concat_str([pl.lit(part) for part in parts], separator=" ", ignore_nulls=True).replace("", None)
     ).to_series()
@@ -74,7 +74,9 @@ def _in_history(history: Projects, new: Projects) -> Bools:
         past, own = history.ids, new.ids
         if past.dtype != own.dtype:
             past, own = past.cast(pl.String), own.cast(pl.String)
-        if (shared := past.is_in(own.implode())).any():
-            sizes = own.replace_strict(past.filter(shared), history.size[shared.to_numpy()], default=np.nan)
+        # Comparing sizes first is far cheaper, and rules out nearly everything.
+        alike = np.flatnonzero(np.isin(history.size, new.size))
+        if len(alike):
+            sizes = own.replace_strict(past[alike], history.size[alike], default=np.nan)
             found = sizes.to_numpy() == new.size
     return found

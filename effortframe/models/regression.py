@@ -120,8 +120,7 @@ class _FullInformation(_WithGaps):
                 f"{moment_regression.MOST_TERMS}. "
                 "Group rare categories, or use fewer features."
             )
-        self.table = np.column_stack([self.terms(history), self.y])
-        self.joint = stated_fit(maximum_likelihood(self.table))
+        self.joint = stated_fit(maximum_likelihood(np.vstack([self.terms(history).T, self.y]).T))
         self.slopes, self.variance, self.r_squared = moment_regression.regression(self.joint)
 
     @cached_property
@@ -131,7 +130,7 @@ class _FullInformation(_WithGaps):
 
     def coefficients(self) -> pl.DataFrame:
         varying = np.flatnonzero(self.joint.factor[:-1])
-        errors, shown = moment_regression.standard_errors(self.joint, self.table), np.r_[0, 1 + varying]
+        errors, shown = moment_regression.standard_errors(self.joint), np.r_[0, 1 + varying]
         return self.terms.table(varying, self.slopes[shown], errors[shown], np.inf)
 
     def explained(self) -> tuple[float, float]:

@@ -36,14 +36,15 @@ class Findings(NamedTuple):
     gaps: Bools  # the features, and then effort
 
     def reasons(self, names: Sequence[str]) -> pl.Series:
-        reasons = pl.repeat(None, len(self.score), dtype=pl.String, eager=True)
+        reasons = pl.Series(dtype=pl.String).clear(len(self.score))
         if len(gappy := np.flatnonzero(self.gaps.any(axis=1))):
             reasons.scatter(
                 gappy,
                 "Not judged: it has no " + name_lists(self.gaps[gappy], [*names, "effort"]).list.join(", no ") + ".",
             )
         for rows, verdict in self.verdicts:
-            reasons.scatter(rows[np.isnan(verdict.score)], f"Not judged: {verdict.unjudged}.")
+            if len(unjudged := rows[np.isnan(verdict.score)]):
+                reasons.scatter(unjudged, f"Not judged: {verdict.unjudged}.")
             if verdict.flagged.any():
                 facts = pl.DataFrame({"score": verdict.score[verdict.flagged], "value": verdict.value[verdict.flagged]})
                 reasons.scatter(rows[verdict.flagged], facts.with_columns(reason=verdict.reason)["reason"])

@@ -59,7 +59,7 @@ class EffortInconsistency(Detector):
         found = np.empty((len(fold), self.k), np.intp)
         found[enough] = candidates[outside & (count <= self.k) & enough[:, None]].reshape(-1, self.k)
         for own in np.unique(fold[~enough]):
-            rows, others = ~enough & (fold == own), np.flatnonzero(fold != own)
+            rows, others = np.flatnonzero(~enough & (fold == own)), np.flatnonzero(fold != own)
             found[rows] = others[nearest(points.take(others), points.take(rows), self.k, space.costs).row]
         return found
 

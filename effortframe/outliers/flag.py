@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from effortframe.core.threads import one_blas_thread
 from effortframe.frames.encoding import encode_history
 from effortframe.frames.names import FLAGGED, Columns, Frame, eager, has_own, refuse_overwrite
 from effortframe.frames.projects import Projects
@@ -34,7 +35,7 @@ def flag_outliers(
     return frame.with_columns(
         is_outlier=pl.Series(findings.flagged[order]),
         outlier_score=pl.Series(findings.score[order], nan_to_null=True),
-        outlier_reason=findings.reasons(projects.names).gather(order),
+        outlier_reason=findings.reasons(projects.names)[order],
     )
 
 
@@ -46,6 +47,7 @@ def drop_outliers(
     return projects.source[np.sort(projects.rows[~findings.flagged])]
 
 
+@one_blas_thread()
 def _examine(
     frame: pl.DataFrame, features: Columns, method: Spec, seed: int, options: dict[str, Any]
 ) -> tuple[Projects, Findings]:

@@ -12,7 +12,6 @@ from effortframe.core.arrays import first_minimum, min_max
 from effortframe.core.design import Design
 from effortframe.core.kmeans import k_means, silhouettes
 from effortframe.core.pairs import refuse_too_many
-from effortframe.core.threads import one_blas_thread
 from effortframe.frames.projects import Projects
 from effortframe.outliers.base import Detector, Verdict, require
 from effortframe.registry import check_between, check_choice, check_count
@@ -48,8 +47,7 @@ class KMeans(Detector):
         points = (table - low) * factor
         # More clusters than this would make tiny ones inevitable.
         ks = range(2, min(self.max_k, len(points) // (self.tiny + 1)) + 1)
-        with one_blas_thread():
-            clusterings = k_means(points, ks, self.restarts, seed)
+        clusterings = k_means(points, ks, self.restarts, seed)
         scores = silhouettes(points, clusterings)
         best = first_minimum(-np.array([score.mean() for score in scores]).round(7))
         company = np.bincount(clusterings[best])[clusterings[best]]

@@ -8,7 +8,6 @@ import polars as pl
 
 from effortframe.core.least_squares import basis
 from effortframe.core.lts import least_trimmed_squares
-from effortframe.core.threads import one_blas_thread
 from effortframe.frames.projects import Projects
 from effortframe.outliers.base import CannotJudge, Detector, Verdict, regression_design, require
 from effortframe.registry import check_between
@@ -27,11 +26,10 @@ class LeastTrimmedSquares(Detector):
     def judge(self, projects: Projects, seed: int) -> Verdict:
         require(projects, 4, "LTS")
         design, h = regression_design(projects), math.ceil(round(self.keep * len(projects), 9))
-        with one_blas_thread():
-            found = basis(design)
-            if h <= found.rank:
-                raise CannotJudge(f"{len(projects)} projects are too few for LTS with this many terms")
-            residuals = least_trimmed_squares(found(design), projects.effort, h, seed)
+        found = basis(design)
+        if h <= found.rank:
+            raise CannotJudge(f"{len(projects)} projects are too few for LTS with this many terms")
+        residuals = least_trimmed_squares(found(design), projects.effort, h, seed)
         # A project that lies on the fit is no outlier, even where more than h do.
         misfit = (np.abs(residuals) / projects.effort.std()).round(7)
         edge = np.partition(misfit, h - 1)[h - 1]

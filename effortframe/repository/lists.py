@@ -27,8 +27,7 @@ def filtered_mean(numbers: Floats, trim: Floats) -> float | None:
     check_between("trim", limit, 0)
     if not len(numbers):
         return None
-    score = np.abs(arrays.robust_z(numbers[None])[0])
-    return float(numbers[score <= max(limit, score.min()) + 1e-9].mean())
+    return float(numbers[arrays.within(numbers[None], limit)[0]].mean())
 
 
 def wilcoxon(one: Floats, other: Floats | None = None) -> float | None:

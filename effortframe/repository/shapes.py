@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from effortframe.errors import DataError
 from effortframe.frames.names import ROLES
 from effortframe.imputation import IMPUTERS
-from effortframe.models.fitted import _quantile_names
+from effortframe.models.fitted import quantile_names
 from effortframe.models.peers import PERCENTILES
 from effortframe.repository.calls import Call
 from effortframe.repository.engine import literal
@@ -127,7 +127,7 @@ def _typed(columns: str, default: str = "DOUBLE") -> dict[str, str | Ids]:
 
 def _figures(options: Mapping[str, Any]) -> str:
     overrun = [] if options.get("budget") is None else ["p_overrun"]
-    return " ".join(["estimate low high expected", *_quantile_names(options.get("quantiles", ())), *overrun])
+    return " ".join(["estimate low high expected", *quantile_names(options.get("quantiles", ())), *overrun])
 
 
 def _grouped(columns: str, by: Any) -> Shape:

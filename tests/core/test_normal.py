@@ -70,7 +70,7 @@ def test_standard_errors_equal_a_numerical_hessian():
     jacobian = approx_fprime(theta, coefficients, centered=True)
     expected = np.sqrt(np.diag(jacobian @ np.linalg.inv(-approx_hess(theta, likelihood)) @ jacobian.T))
     np.testing.assert_allclose(moment_regression.regression(fit).coefficients, coefficients(theta))
-    np.testing.assert_allclose(moment_regression.standard_errors(fit, values), expected, rtol=1e-3)
+    np.testing.assert_allclose(moment_regression.standard_errors(fit), expected, rtol=1e-3)
 
 
 def test_littles_test_rejects_gaps_that_depend_on_a_column():
