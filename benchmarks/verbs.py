@@ -1,0 +1,148 @@
+"""Every verb and method through Polars and SQL, and every command, at each size."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+import effortframe as ef
+from benchmarks.data import NEW
+from benchmarks.timing import Timing, measure, shown
+from effortframe.datasets import FEATURES
+from effortframe.imputation import IMPUTERS
+from effortframe.imputation.distances import METRICS
+from effortframe.models import MODELS
+from effortframe.outliers import DETECTORS
+
+ALL, LARGE, MEDIUM = 1_000_000, 100_000, 5_000
+
+
+class Job(NamedTuple):
+    """`arguments` follow the frame; "new" stands for the new projects. `most` is the longest history to try."""
+
+    verb: str
+    arguments: tuple[Any, ...] = ()
+    most: int = ALL
+    source: str = "history"
+
+
+def _model(name: str) -> Any:
+    return {"method": name, "column": "manager_estimate"} if name == "column" else name
+
+
+JOBS = {
+    "prepare": Job("prepare"),
+    "quality": Job("quality"),
+    "missingness": Job("missingness", (FEATURES,)),
+    "ampute": Job("ampute", (FEATURES[1:],)),
+    **{f"impute {name}": Job("impute", (FEATURES, name)) for name in IMPUTERS if name != "knn"},
+    **{
+        f"impute knn {name}": Job(
+            "impute", (FEATURES, {"method": "knn", "metric": name}), LARGE if metric.mapping else ALL
+        )
+        for name, metric in METRICS.items()
+    },
+    "imputed_cells": Job("imputed_cells", (FEATURES, "random")),
+    "compare_imputers": Job("compare_imputers", (FEATURES,), MEDIUM),
+    **{
+        f"flag_outliers {name}": Job("flag_outliers", (FEATURES, name), LARGE if name == "kmeans" else ALL)
+        for name in DETECTORS
+    },
+    "drop_outliers": Job("drop_outliers", (FEATURES,)),
+    "mantel_test": Job("mantel_test", (FEATURES,), MEDIUM),
+    **{f"estimate {name}": Job("estimate", ("new", FEATURES, _model(name))) for name in MODELS},
+    "analogues": Job("analogues", ("new", FEATURES, "analogy")),
+    "explain": Job("explain", ("new", FEATURES)),
+    "portfolio": Job("portfolio", ("new", FEATURES)),
+    "productivity": Job("productivity", (["language"],)),
+    "backtest": Job("backtest", (FEATURES,), LARGE),
+    "score": Job("score", source="results"),
+    "compare": Job("compare", source="results"),
+}
+_WITH_FEATURES = ["--features", ",".join(FEATURES)]
+COMMANDS = {
+    "estimate": (["estimate", "history.csv", "new.csv", *_WITH_FEATURES], ALL),
+    "profile": (["profile", "history.csv"], ALL),
+    "backtest": (["backtest", "history.csv", *_WITH_FEATURES], MEDIUM),
+    "report": (["report", "report.toml"], LARGE),
+    "load": (["load", "fresh.duckdb", "history.csv"], ALL),
+    "sql": (["sql", "team.duckdb", "FROM quality_funnel"], ALL),
+}
+
+
+def _frames(n: int, seed: int) -> dict[str, pl.DataFrame]:
+    frame = ef.datasets.sample(n + NEW, seed)
+    history = frame.head(n)
+    results = pl.concat(
+        history.head(n // 2).select("project_id", "effort", model=pl.lit(name), estimate=pl.col(name) * 1.0)
+        for name in ("size", "manager_estimate")
+    )
+    return {"history": history, "new": frame.tail(NEW).drop("effort"), "results": results}
+
+
+def _in_polars(name: str, n: int, seed: int) -> Callable[[], Any]:
+    job = JOBS[name]
+
+    def call(frames: dict[str, pl.DataFrame]) -> None:
+        getattr(frames[job.source].effort, job.verb)(
+            *(frames["new"] if value == "new" else value for value in job.arguments)
+        )
+
+    if job.verb != "compare_imputers":
+        call(_frames(150, seed))  # loads the libraries, which would otherwise count as the job's memory
+    frames = _frames(n, seed)
+    return lambda: call(frames)
+
+
+def _in_sql(name: str, n: int, seed: int) -> Callable[[], Any]:
+    job, repo, frames = JOBS[name], ef.connect(), _frames(n, seed)
+    repo.sql(f"CREATE TABLE {job.source} AS FROM given", given=frames[job.source])
+    repo.sql('CREATE TABLE "new" AS FROM given', given=frames["new"])
+    query = f"FROM {job.verb}({', '.join(map(repr, (job.source, *job.arguments)))})"
+    return lambda: repo.sql(query).height
+
+
+def _in_shell(name: str, n: int, seed: int) -> Callable[[], Any]:
+    folder, frames = Path(tempfile.mkdtemp()), _frames(n, seed)
+    for table in ("history", "new"):
+        frames[table].write_csv(folder / f"{table}.csv")
+    (folder / "report.toml").write_text(f'history = "history.csv"\nnew = "new.csv"\nfeatures = {FEATURES}\n')
+    if name == "sql":
+        with ef.connect(folder / "team.duckdb", write=True) as repo:
+            repo.load(frames["history"])
+
+    def call() -> None:
+        (folder / "fresh.duckdb").unlink(missing_ok=True)
+        subprocess.run(
+            [sys.executable, "-m", "effortframe", *COMMANDS[name][0]], cwd=folder, check=True, capture_output=True
+        )
+
+    return call
+
+
+def _cell(timing: Timing) -> str:
+    return f"over {shown(timing.seconds)}" if timing.stopped else f"{shown(timing.seconds)}, {timing.megabytes:.0f} MB"
+
+
+def rows(only: list[str], sizes: list[int], seed: int) -> Iterator[list[str]]:
+    """A Polars cell holds the time, the peak memory that the call added, and in brackets the time through SQL."""
+    yield ["Job", *(f"{n:,} rows" for n in sizes)]
+    for name, job in JOBS.items():
+        if not only or name in only or job.verb in only:
+            cells = [
+                f"{_cell(measure(_in_polars, name, n, seed))} ({shown(measure(_in_sql, name, n, seed).seconds)})"
+                if n <= job.most
+                else "-"
+                for n in sizes
+            ]
+            yield [name, *cells]
+    for name, (_, most) in COMMANDS.items():
+        if not only or f"effortframe {name}" in only:
+            yield [
+                f"effortframe {name}",
+                *(_cell(measure(_in_shell, name, n, seed)) if n <= most else "-" for n in sizes),
+            ]
