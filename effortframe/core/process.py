@@ -18,7 +18,7 @@ from effortframe.core.threads import in_threads
 
 FREEDOM = 4  # of the Student-t noise
 ROUGH = 0.15  # the share of the kernel that only near-copies have in common
-_KEPT_CELLS = 20_000_000  # a larger solution is worked out again when needed, not stored
+_KEPT_CELLS = 40_000_000  # a larger solution is worked out again when needed, not stored
 
 
 class Inputs(NamedTuple):

@@ -1,12 +1,11 @@
 """Runs independent NumPy work on every core."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import polars as pl
 from threadpoolctl import ThreadpoolController
@@ -28,28 +27,11 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _Holders:
-    lock, count = threading.Lock(), 0
-    limit: Any = None
-
-
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS threads slow small matrices down, and go on spinning in the way of ours. Also a decorator.
-
-    The limit is process-wide, so only the last of several overlapping holders lifts it.
-    """
-    with _Holders.lock:
-        if not _Holders.count:
-            _Holders.limit = _controller().limit(limits=1, user_api="blas")
-        _Holders.count += 1
-    try:
+    """BLAS threads slow small matrices down, and go on spinning in the way of ours. Also a decorator."""
+    with _controller().limit(limits=1, user_api="blas"):
         yield
-    finally:
-        with _Holders.lock:
-            _Holders.count -= 1
-            if not _Holders.count:
-                _Holders.limit.restore_original_limits()
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], description: str = "Working") -> list[Result]:

@@ -17,6 +17,7 @@ from effortframe.frames.names import ROLES, as_text, find, resolve
 from effortframe.resources import SCHEMAS
 
 PROBLEMS = pl.Schema({"row": pl.Int64, "column": pl.String, "reason": pl.String, "value": pl.String})
+SET_ASIDE = ', or set their rows aside with invalid="drop" when you prepare or load them'
 _SCREENED = {"title", "description", "dtype", "required", "nullable", "unique", "in_range"}
 _DATES = ("start_date", "finish_date")
 
@@ -55,7 +56,7 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
 
 def failure(problems: pl.DataFrame, typed: pl.DataFrame, can_drop: bool = True) -> DataError:
     rows = counted(problems["row"].n_unique(), "row")
-    otherwise = ', or have `prepare` or `load` set their rows aside with invalid="drop"' if can_drop else ""
+    otherwise = SET_ASIDE if can_drop else ""
     return DataError(f"{rows} failed validation.\n{describe(problems, typed)}\nCorrect these values{otherwise}.")
 
 

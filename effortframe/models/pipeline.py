@@ -128,7 +128,7 @@ class Pipeline:
         ratio, effort = self.held_out.ratio, self.observed.effort
         rates = np.log(effort / self.observed.size if self.uses_size else effort)
         capped = np.minimum(ratio, max(float(np.ptp(rates)), 3))
-        order = np.argsort(capped, kind="stable")
+        order = np.argsort(capped.round(7), kind="stable")
         capped[order] = self.predictor.smoothed(capped[order])
         return Overruns.of(self.held_out.estimate, capped)
 

@@ -1,6 +1,5 @@
 """A history, the new projects and a model, put together from the options. Every command starts here."""
 
-import re
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ import polars as pl
 
 from effortframe.errors import DataError, counted, warn
 from effortframe.frames.names import ESTIMATED, find, fold, resolve
+from effortframe.frames.validation import SET_ASIDE
 from effortframe.models import MODELS
 from effortframe.models.base import Model
 from effortframe.models.fitted import Fitted
@@ -156,4 +156,4 @@ def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
 
 
 def _about_new(error: DataError) -> DataError:
-    return DataError("In the new projects: " + re.sub(r", or set their rows aside with \S+(?=\.$)", "", str(error)))
+    return DataError("In the new projects: " + str(error).replace(SET_ASIDE, ""))

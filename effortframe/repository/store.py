@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 import duckdb
 import polars as pl
 
+from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError, quietly, warn
 from effortframe.frames.names import Frame, eager
 from effortframe.models.base import Model
@@ -141,7 +142,8 @@ class Repository:
                 raise DataError("Leave out BEGIN, COMMIT and ROLLBACK: the statements of one call are one transaction.")
             write = self.writable and any(statement.type not in _READING for statement in statements)
             self._bridge = self._bridge or Bridge(self._connection)
-            with self._holding(write), self._registered(tables), self._bridge.relaying() as messages:
+            # A verb may run on one of DuckDB's threads, from which BLAS cannot be limited.
+            with self._holding(write), self._registered(tables), self._bridge.relaying() as messages, one_blas_thread():
                 result = self._execute(statements, params, write)
         for message in dict.fromkeys(messages):
             warn(message)
