@@ -1,0 +1,56 @@
+"""Every example in the README and the manual runs, and the manual keeps up with the code."""
+
+import inspect
+import re
+import shlex
+import shutil
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+import effortframe as ef
+from effortframe.cli import main
+from effortframe.namespace import VERBS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(python|sql|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.filterwarnings("ignore::effortframe.DataWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("output"))
+    monkeypatch.chdir(tmp_path)
+    session = types.ModuleType("manual")
+    monkeypatch.setitem(sys.modules, "manual", session)
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), vars(session))
+        elif language == "sql":
+            session.repo.sql(code)
+        else:
+            for command in re.findall(r"^\$ effortframe (.*)", code, re.MULTILINE):
+                assert main(shlex.split(command)) == 0, command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_has_every_name_and_signature():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    for verb in VERBS:
+        parameters = [p.replace(annotation=p.empty) for p in inspect.signature(getattr(ef, verb)).parameters.values()]
+        assert f"`{verb}{inspect.Signature(parameters)}`" in reference
+    assert [name for name in ef.__all__ if name not in VERBS and f"`ef.{name}`" not in reference] == []
