@@ -1,6 +1,5 @@
-"""Turns a frame into `Projects`, once per verb, and refuses features that would mislead a method."""
+"""Turns a frame into `Projects`, once per verb."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,12 +21,11 @@ from effortframe.frames.names import (
     values_of,
 )
 from effortframe.frames.projects import Feature, Kind, Projects
+from effortframe.frames.suspects import refuse_empty_columns, refuse_gap_code, refuse_stray_text
 from effortframe.frames.validation import checked, days
 
 MOST_LEVELS = 100_000
 MOST_FEATURES = 500
-GAP_CODES = (-1, -9, -99, -999, -9999)
-_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 
 
 def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = ()) -> Projects:
@@ -43,9 +41,9 @@ def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = (
         feature = Feature(name, _kind(series, name), names.index(name), is_size=numeric_roles.get(name) == "size")
         feature, column = _encode_column(series, feature, projects)
         if feature.kind == "number":
-            _refuse_gap_code(feature, column, column, projects)
+            refuse_gap_code(feature, column, column, projects)
         elif series.dtype == pl.String:
-            _refuse_stray_text(feature, column, projects)
+            refuse_stray_text(feature, column, projects)
         features.append(feature)
         columns.append(column)
     return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
@@ -76,7 +74,7 @@ def encode_like(
         name = resolve(frame.columns, "size" if known.is_size else known.name)
         feature, column = _encode_column(roles["size"] if known.is_size else values_of(frame, name), known, projects)
         if feature.kind == "number":
-            _refuse_gap_code(feature, column, past, projects)
+            refuse_gap_code(feature, column, past, projects)
         features.append(feature)
         columns.append(column)
     return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
@@ -120,13 +118,6 @@ def positive_column(projects: Projects, name: str, gaps: bool) -> Floats:
             "those rows out."
         )
     return values
-
-
-def refuse_empty_columns(projects: Projects) -> None:
-    if empty := [name for name, gaps in zip(projects.names, projects.gaps.T, strict=True) if gaps.all()]:
-        raise DataError(
-            f"There are no values in {listing(map(repr, empty))} to learn from. Leave it out of `features`."
-        )
 
 
 def imputed_effort(frame: pl.DataFrame) -> Bools:
@@ -218,35 +209,3 @@ def _level_codes(text: pl.Series, known: tuple[str, ...]) -> tuple[tuple[str, ..
     code.update({key: index for index, key in enumerate(fresh, len(known))})
     lookup = np.array([*(code.get(fold(spelling), np.nan) for spelling in written), np.nan], dtype=float)
     return (*known, *(commonest[key] for key in fresh)), lookup.take(spelt)
-
-
-def _refuse_gap_code(feature: Feature, column: Floats, past: Floats, projects: Projects) -> None:
-    """A lone -1 below an otherwise non-negative scale is how many exports write a gap."""
-    code = np.fmin.reduce(column, initial=0)
-    if code not in GAP_CODES or (past is not column and (past < 0).any()):
-        return
-    others = np.unique(past[past > code])
-    # Short scales such as -1, 0, 1, 2 are real ratings.
-    if len(others) >= 3 and others[0] >= 0 and others[-1] >= 3:
-        raise DataError(
-            f"Column {feature.name!r} has {code:g} in {projects.name_rows(column == code)}, and no other negative "
-            f"value. If {code:g} marks a gap, read the file with null_values=[{code:g}]; if it is real, add {-code:g} "
-            "to the whole column."
-        )
-
-
-def _refuse_stray_text(feature: Feature, column: Floats, projects: Projects) -> None:
-    """One "about 40" makes a column of measurements text, and it would then pass for a category."""
-    is_number = np.array([_NUMBER.fullmatch(level) is not None for level in feature.levels], dtype=bool)
-    if is_number.all() or is_number.sum() < 3:
-        return
-    seen = ~np.isnan(column)
-    stray = seen & ~is_number[np.where(seen, column, 0).astype(np.intp)]
-    numeric_cells = seen.sum() - stray.sum()
-    if numeric_cells >= 0.7 * seen.sum() and is_number.sum() >= min(6, numeric_cells / 2):
-        found = listing(repr(level) for level, number in zip(feature.levels, is_number, strict=True) if not number)
-        raise DataError(
-            f"Column {feature.name!r} is mostly numbers, but has {found} in {projects.name_rows(stray)}. Correct "
-            "these cells or make them null; if the column is a category, say so with "
-            f"prepare(categorical=[{feature.name!r}])."
-        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, min_max
 from effortframe.core.design import Design, level_counts
-from effortframe.core.neighbours import Points
+from effortframe.core.neighbours.points import Points
 from effortframe.frames.projects import Projects
 
 

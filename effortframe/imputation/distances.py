@@ -11,7 +11,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats
 from effortframe.core.design import Design
-from effortframe.core.neighbours import Points
+from effortframe.core.neighbours.points import Points
 
 MOST_DUMMIES = 100  # per category, where a metric needs them spelt out
 

@@ -9,7 +9,7 @@ import polars as pl
 from effortframe.core.arrays import Ints
 from effortframe.core.threads import one_blas_thread
 from effortframe.errors import DataError, counted, listing, warn
-from effortframe.frames.encoding import decode, encode, encode_like, name_lists, refuse_empty_columns
+from effortframe.frames.encoding import decode, encode, encode_like, name_lists
 from effortframe.frames.names import (
     IMPUTED,
     Columns,
@@ -24,6 +24,7 @@ from effortframe.frames.names import (
     values_of,
 )
 from effortframe.frames.projects import Feature, Projects
+from effortframe.frames.suspects import refuse_empty_columns
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filling, Imputer, name_columns
 from effortframe.registry import Spec, check_count

@@ -13,7 +13,8 @@ import numpy as np
 
 from effortframe.core import mantel
 from effortframe.core.arrays import Bools, Floats, first_minimum, spaced, within
-from effortframe.core.neighbours import Neighbours, nearest, nearest_others
+from effortframe.core.neighbours import nearest, nearest_others
+from effortframe.core.neighbours.points import Neighbours
 from effortframe.errors import DataError, counted
 from effortframe.frames.projects import Projects
 from effortframe.frames.similarity import Space

@@ -12,7 +12,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, blocks
 from effortframe.core.evidence import Problem, learn
-from effortframe.core.neighbours import least_of
+from effortframe.core.neighbours.screening import least_of
 from effortframe.core.process import Inputs
 from effortframe.errors import DataError
 from effortframe.frames.projects import Projects

@@ -4,24 +4,21 @@ The target is log(effort / size) in units of its scatter, so with no evidence ef
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints, skewness, spaced, z_scale
+from effortframe.core.arrays import Floats, Ints, spaced, z_scale
 from effortframe.core.design import level_counts
 from effortframe.core.evidence import Belief
-from effortframe.core.normal import Normal, expectation_maximisation
 from effortframe.core.process import Inputs
 from effortframe.core.rules import Rule, find_rules, indicators
 from effortframe.frames.projects import Projects
+from effortframe.models.auto_scales import REACH, SAMPLE, Scales
 
-SAMPLE = 3_000  # rows that fix the scales and knots
 RULES_FROM, RULE_SAMPLE = 200, 12_000
-MOST_DUMMIES, MOST_RAMPS, MOST_JOINT = 600, 240, 60
+MOST_DUMMIES, MOST_RAMPS = 600, 240
 TIME_AXIS = 0.5  # time starts with less say in the distance than a feature has
-REACH = 4.0  # standard deviations, past which a feature other than size has no further effect
 
 
 class Family(NamedTuple):
@@ -43,62 +40,6 @@ AXIS = Family(3.0, 1.0, 1.0)
 KERNEL = Family(0.35, 1.5)
 NOISE = Family(0.5, 1.5)
 NOISE_BY_SIZE, NOISE_BY_GAPS = Family(1.0, 0.7), Family(1.5, 1.0)
-
-
-class Scales:
-    """Size and the numeric features as z-scores, logged where that makes them less skewed, with gaps filled."""
-
-    def __init__(self, history: Projects) -> None:
-        numbers = self._numbers(history)
-        self.varying = (z_scale(numbers)[1] > 0) | (np.arange(numbers.shape[1]) == 0)
-        numbers = numbers[:, self.varying]
-        self.least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-        self.shift, self.logged = np.zeros(len(most)), np.arange(len(most)) == 0
-        for index, column in list(enumerate(numbers[spaced(len(numbers), SAMPLE)].T))[1:]:
-            column = column[~np.isnan(column)]
-            if self.least[index] >= 0 and len(column) and np.ptp(column) > 0:
-                self.shift[index] = 0 if self.least[index] > 0 else np.median(column[column > 0]) / 10
-                self.logged[index] = skewness(np.log(column + self.shift[index])) < skewness(column) - 1e-6
-        self.floor = np.where(np.arange(len(most)) == 0, 0, self.least / 2)
-        self.centre, self.factor = z_scale(self._bend(numbers))
-        self.factor[0] = self.factor[0] or 1
-        self.scores = (self._bend(numbers) - self.centre) * self.factor
-        low, high = np.minimum(np.fmin.reduce(self.scores), -1) - 1, np.maximum(np.fmax.reduce(self.scores), 1) + 1
-        self.low, self.high = np.r_[-np.inf, np.maximum(low[1:], -REACH)], np.r_[np.inf, np.minimum(high[1:], REACH)]
-
-    def __call__(self, projects: Projects) -> Floats:
-        """A gap takes its conditional mean, which is the right stand-in for a model that is mostly linear."""
-        scores = ((self._bend(self._numbers(projects)[:, self.varying]) - self.centre) * self.factor).clip(
-            self.low, self.high
-        )
-        if np.isnan(scores).any():
-            scores = self._joint.complete(scores) if scores.shape[1] <= MOST_JOINT else np.nan_to_num(scores)
-        return np.asarray(scores)
-
-    def log_size(self, scores: Floats) -> Floats:
-        return np.asarray(self.centre[0] + scores[:, 0] / self.factor[0])
-
-    def log_product(self, scores: Floats) -> Floats:
-        """The log of the product of the positive features other than size, up to a constant."""
-        positive = np.flatnonzero(self.least[1:] > 0) + 1
-        bent = self.centre[positive] + scores[:, positive] / self.factor[positive]
-        logs = np.where(self.logged[positive], bent, np.log(np.maximum(bent, self.floor[positive])))
-        return np.asarray(logs.sum(axis=1) * (len(positive) > 1))
-
-    @cached_property
-    def _joint(self) -> Normal:
-        scores = self.scores[spaced(len(self.scores), SAMPLE)]
-        return expectation_maximisation(scores, scores.shape[1] / 4, 2e-3, 30)
-
-    def _bend(self, numbers: Floats) -> Floats:
-        bent, logged = numbers.copy(), self.logged
-        bent[:, logged] = np.log(np.maximum(numbers[:, logged], self.floor[logged]) + self.shift[logged])
-        return bent
-
-    @staticmethod
-    def _numbers(projects: Projects) -> Floats:
-        size = projects.values[:, projects.is_size] if projects.is_size.any() else projects.size
-        return np.column_stack([size, projects.values[:, ~projects.is_category & ~projects.is_size]])
 
 
 class Terms:

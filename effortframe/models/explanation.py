@@ -38,9 +38,7 @@ def explanation(pipeline: Pipeline, new: Projects) -> pl.DataFrame:
         if (key := taken.tobytes()) not in known:
             values = np.where(taken, own, centre)
             mixed = replace(new, values=values[:, :-1], size=values[:, -1]) if apart else new.with_values(values)
-            known[key] = (
-                np.log(pipeline.positive(pipeline.predictor.predict(mixed).estimate)) if len(new) else np.empty(0)
-            )
+            known[key] = pipeline.log_estimate(mixed)
         return known[key]
 
     width = len(features)

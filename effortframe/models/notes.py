@@ -7,6 +7,7 @@ from effortframe.core.arrays import Bools, Floats
 from effortframe.errors import counted
 from effortframe.frames.encoding import name_lists
 from effortframe.frames.projects import Projects
+from effortframe.models.doubt import unseen
 from effortframe.models.pipeline import Pipeline
 from effortframe.models.ranges import Forecast, errors_needed
 
@@ -36,14 +37,14 @@ def notes(pipeline: Pipeline, new: Projects, raw_estimate: Floats, for_all: str 
             parts.append(pl.select(pl.when(names != "").then(pl.format(template, names))).to_series())
 
     if pipeline.uses_size:
-        least, most = pipeline.size_range
+        least, most = pipeline.history.size.min(), pipeline.history.size.max()
         say(np.isnan(new.size), "The size is missing, so this is only a rough guess.")
         span = f"({least:,.10g} to {most:,.10g})"
         say(new.size > most, f"The size is outside the history, above its range {span}.")
         say(new.size < least, f"The size is outside the history, below its range {span}.")
         say(_in_history(pipeline.history, new), "This project is in the history, so its own effort counts.")
     say_of_features(new.gaps & ~new.is_size, "Missing, and inferred from the history: {}.")
-    say_of_features(pipeline.unseen(new), "Unseen category, which the history does not have: {}.")
+    say_of_features(unseen(pipeline.history, new), "Unseen category, which the history does not have: {}.")
     say(
         raw_estimate <= 0,
         "The model gave zero or less, so a tenth of the least past effort stands in. Do not rely on it.",

@@ -6,19 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, Ints, ranks, spaced
-from effortframe.core.design import level_counts
+from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.errors import DataError, counted
 from effortframe.frames.projects import Projects
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filler, name_columns
 from effortframe.models.base import Model, Prediction
+from effortframe.models.doubt import Doubt, unseen
 from effortframe.models.ranges import Forecast, Overruns
 from effortframe.outliers import DETECTORS
-
-PROBES = 64  # projects on which a feature's influence is measured
-LEAST_DOUBT = 0.02  # even a feature that seems not to matter may
-SIZE_EXPONENT_DOUBT = 0.15  # how far the exponent of size may differ outside the sizes seen
 
 
 def usable(history: Projects, model: Model) -> Bools:
@@ -60,7 +56,6 @@ class Pipeline:
                 )
         self.history = self._filled.take(~self.outlying) if self.outlying.any() else self._filled
         self.predictor = model.learn(self.history)
-        self._influences: dict[int, float] = {}
 
     def narrow(self, projects: Projects) -> Projects:
         """Only the features that the model uses."""
@@ -80,6 +75,9 @@ class Pipeline:
     def predict(self, new: Projects) -> Prediction:
         return self.predictor.predict(self.complete(new)) if len(new) else Prediction.even(np.empty(0))
 
+    def log_estimate(self, completed: Projects) -> Floats:
+        return np.log(self.positive(self.predictor.predict(completed).estimate)) if len(completed) else np.empty(0)
+
     def forecast(self, new: Projects, prediction: Prediction | None = None) -> Forecast:
         estimate, spread = self.predict(new) if prediction is None else prediction
         return Forecast(self.positive(estimate), np.sqrt(spread**2 + self.doubt(new) / self._scale), self._errors)
@@ -91,21 +89,8 @@ class Pipeline:
     def doubt(self, new: Projects) -> Floats:
         """The log variance added by gaps, by unseen categories, and by a size outside the history."""
         new = self.narrow(new)
-        return self._doubt(new.gaps | self.unseen(new)) + self._size_doubt(new)
-
-    def unseen(self, new: Projects) -> Bools:
-        """The cells that hold a category that the history lacks."""
-        mask = np.zeros(new.values.shape, bool)
-        for column in np.flatnonzero(new.is_category):
-            known = np.append(level_counts(self.history.values[:, column]) > 0, False)
-            mask[:, column] = (
-                ~new.gaps[:, column] & ~known[np.fmin(new.values[:, column], len(known) - 1).astype(np.intp)]
-            )
-        return mask
-
-    @cached_property
-    def size_range(self) -> tuple[float, float]:
-        return float(np.fmin.reduce(self.history.size)), float(np.fmax.reduce(self.history.size))
+        cells = self._doubt.of_cells(new.gaps | unseen(self.history, new))
+        return cells + self._doubt.of_size(new) if self.uses_size else cells
 
     @property
     def uses_size(self) -> bool:
@@ -139,9 +124,13 @@ class Pipeline:
         return max(np.pi / 2 * float(np.abs(errors).mean()) ** 2, 1e-6) if len(errors) else 1.0
 
     @cached_property
+    def _doubt(self) -> Doubt:
+        return Doubt(self.history, self.log_estimate, self._scale)
+
+    @cached_property
     def _errors(self) -> Floats:
         rows, _, spread, ratio = self.held_out
-        spread = np.sqrt(spread**2 + self._doubt(self.observed.gaps[rows]) / self._scale)
+        spread = np.sqrt(spread**2 + self._doubt.of_cells(self.observed.gaps[rows]) / self._scale)
         return self.predictor.smoothed(np.sort(ratio / spread))
 
     @cached_property
@@ -153,44 +142,3 @@ class Pipeline:
 
     def _imputed(self, projects: Projects) -> Projects:
         return projects.with_values(self._filler(projects).values) if projects.gaps.any() else projects
-
-    def _doubt(self, unknown: Bools) -> Floats:
-        """What not knowing these cells adds to the variance of each log estimate."""
-        columns = np.flatnonzero(unknown.any(axis=0)).tolist()
-        for column in columns:
-            if column not in self._influences:
-                self._influences[column] = self._influence(column) + LEAST_DOUBT * self._scale
-        return np.asarray(unknown[:, columns] @ np.array([self._influences[column] for column in columns]), dtype=float)
-
-    def _influence(self, column: int) -> float:
-        """How much the log estimate varies with a feature, less the share that the other numbers give away."""
-        probes, baseline = self._probes
-        values = probes.values.copy()
-        values[:, column] = values[np.random.default_rng(0).permutation(len(values)), column]
-        moved = np.log(self.positive(self.predictor.predict(probes.with_values(values)).estimate))
-        return float(((moved - baseline) ** 2).mean() / 2 * self._own_share[column])
-
-    @cached_property
-    def _probes(self) -> tuple[Projects, Floats]:
-        probes = self.history.take(spaced(len(self.history), PROBES))
-        return probes, np.log(self.positive(self.predictor.predict(probes).estimate))
-
-    @cached_property
-    def _own_share(self) -> Floats:
-        """1 - R-squared of each number on the others, by ranks. Never near zero, as those may be missing too."""
-        share, numbers = np.ones(len(self.observed.features)), self.observed.numbers[spaced(len(self.observed), 2000)]
-        if numbers.shape[1] > 1:
-            scores = np.column_stack([ranks(column) - 0.5 for column in numbers.T])
-            products = scores.T @ scores + np.eye(scores.shape[1]) * scores.shape[1] / 12
-            share[~self.observed.is_category] = 1 / np.diagonal(products) / np.diagonal(np.linalg.inv(products))
-        return np.maximum(share, 0.25)
-
-    def _size_doubt(self, new: Projects) -> Floats:
-        if not self.uses_size:
-            return np.zeros(len(new))
-        least, most = self.size_range
-        outside = np.fmax(np.log(np.maximum(least / new.size, new.size / most)), 0)
-        unknown = np.isnan(new.size) & ~new.is_size.any()
-        return np.asarray(
-            (SIZE_EXPONENT_DOUBT * outside) ** 2 + (unknown * np.log(self.history.size).var() if unknown.any() else 0)
-        )

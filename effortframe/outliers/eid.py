@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import TIE, Floats, Ints
-from effortframe.core.neighbours import Points, nearest, nearest_others
+from effortframe.core.neighbours import nearest, nearest_others
+from effortframe.core.neighbours.points import Points
 from effortframe.frames.projects import Projects
 from effortframe.frames.similarity import Space
 from effortframe.outliers.base import Detector, Verdict, require

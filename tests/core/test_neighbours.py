@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from effortframe.core import neighbours
-from effortframe.core.neighbours import Points, nearest, nearest_others
+from effortframe.core.neighbours import nearest, nearest_others, screening, trees
+from effortframe.core.neighbours.points import Points
 from effortframe.errors import DataError
 
 
@@ -37,7 +38,8 @@ def test_equals_a_sort_of_all_pairs(route, seed, numbers, categories, levels, k,
     queries.codes[rng.random(queries.codes.shape) < 0.1] = -1
     with pytest.MonkeyPatch.context() as patch:
         pays = {"blocks": lambda *_: False, "trees": lambda *_: True, "both": lambda n, queries, k: queries > 10}
-        patch.setattr(neighbours, "_tree_pays", pays[route])
+        for module in (neighbours, trees):
+            patch.setattr(module, "tree_pays", pays[route])
         found = nearest(reference, queries, k, costs, power)
     distance = all_pairs(reference, queries, costs, power)
     np.testing.assert_array_equal(found.row, np.argsort(distance, axis=1, kind="stable")[:, :k])
@@ -59,6 +61,6 @@ def test_memory_is_far_below_all_pairs():
 
 
 def test_too_many_pairs_are_refused(monkeypatch):
-    monkeypatch.setattr(neighbours, "MOST_PAIRS", 100)
+    monkeypatch.setattr(screening, "MOST_PAIRS", 100)
     with pytest.raises(DataError, match="past the limit"):
         nearest_others(Points(np.arange(20.0)[:, None], np.empty((20, 0), int)), 1, np.empty(0))
