@@ -6,21 +6,13 @@ A column in which the query has a gap is left out. Ties go to the lower index.
 Two routes give the same answer: `screening` for small or wide searches, and `trees` for large, narrow ones.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, Self
-
 import numpy as np
-from numpy.typing import NDArray
 
-from effortframe.core.arrays import TIE, Bools, Floats, Ints, blocks, combine, patterns
-from effortframe.core.neighbours.copies import candidates, distinct
-from effortframe.core.neighbours.points import Neighbours, Points, apart, distances, rank
+from effortframe.core.arrays import Floats, patterns
+from effortframe.core.neighbours.copies import distinct
+from effortframe.core.neighbours.points import Neighbours, Points
 from effortframe.core.neighbours.screening import by_blocks
 from effortframe.core.neighbours.trees import TREE_DIMENSIONS, by_cells, tree_pays
-from effortframe.core.threads import cores, in_threads
-from effortframe.errors import DataError
 
 
 def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
