@@ -8,7 +8,7 @@ import polars as pl
 
 from effortframe.errors import DataError, warn
 from effortframe.io.conventions import settled
-from effortframe.io.dates import DATE, MONTH, YEAR, date_if_possible, parse_dates
+from effortframe.io.dates import DATE, MONTH, SHORT_YEAR, YEAR, could_begin_with_year, date_if_possible, parse_dates
 from effortframe.io.gaps import without_codes, without_markers
 from effortframe.io.labels import as_labels, is_named_as_id
 from effortframe.io.numbers import AMBIGUOUS, NUMBER, parse_numbers, whole_if_possible
@@ -26,7 +26,13 @@ WHICH_ORDER = "where either the day or the month could come first. Say which: da
 
 
 def typed(
-    table: Table, *, null_values: Sequence[str], text: Collection[str], decimal: str | None, day_first: bool | None
+    table: Table,
+    *,
+    null_values: Sequence[str],
+    text: Collection[str],
+    decimal: str | None,
+    day_first: bool | None,
+    year_first: bool,
 ) -> pl.DataFrame:
     """The table's columns as Int64, Float64, Date, Datetime, Boolean or String."""
     table = replace(table, cells=without_markers(_unwrapped(table), null_values))
@@ -41,10 +47,12 @@ def typed(
         if (found := _clean(column, column[0] or column.drop_nulls()[0])) is not None:
             values[name] = found
         elif _is_common(DATE, sample := _sample(column)):
-            dates[name] = parse_dates(column)
+            dates[name] = parse_dates(column, year_first)
         elif _is_common(NUMBER, sample) and not _is_code(column, name == first):
             numbers[name] = _number_readings(column, None if table.stored is None else table.stored.to_series(place))
     values |= settled(numbers, table, asked=decimal, usual=table.decimal, doubt=WHICH_DECIMAL)
+    if dates and day_first is None and not year_first:
+        _refuse_doubtful_years(list(dates), table)
     values |= settled(dates, table, asked=day_first, usual=None, doubt=WHICH_ORDER)
     values = _without_mixed(values, table)
 
@@ -54,6 +62,16 @@ def typed(
         found = without_codes(column.cast(pl.String) if name in text else values.get(name, column), null_values)
         columns[name] = as_labels(found, name == first) if found.dtype == pl.String else _in_common_type(found)
     return pl.DataFrame(columns)
+
+
+def _refuse_doubtful_years(names: list[str], table: Table) -> None:
+    columns = [table.cells[name] for name in names]
+    if could_begin_with_year(pl.concat(columns)):
+        cells = next(column for column in columns if column.str.contains(SHORT_YEAR).any())
+        raise DataError(
+            f"Column {cells.name!r} has {located(cells, table.rows, cells.str.contains(SHORT_YEAR))}, where the year "
+            "could come first or last. Say year_first=True, or if it comes last, day_first=True or False."
+        )
 
 
 def _unwrapped(table: Table) -> Table:
@@ -98,6 +116,8 @@ def _is_code(column: pl.Series, first: bool) -> bool:
         return False
     if named and column.str.contains(r"\.[0-9]*[1-9]0+$|^[0-9]+[eE][0-9]+$").any():
         return True
+    if named and column.str.contains(r"\.0+$").any() and column.str.contains(r"\.0*[1-9]").any():
+        return True  # 2.0 beside 2.1
     present = column.drop_nulls()
     numbers = present.cast(pl.Float64, strict=False)
     others = present.filter(~present.str.contains(NUMBER.pattern))

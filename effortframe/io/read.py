@@ -28,6 +28,7 @@ def read(
     text: str | Sequence[str] | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
+    year_first: bool = False,
     header: int | None = None,
     footer: int | None = None,
     separator: str | None = None,
@@ -47,6 +48,7 @@ def read(
         text: Columns to keep as text.
         decimal: The decimal mark, `"."` or `","`, which settles what `1.200` means.
         day_first: Whether `01/02/2024` is the first of February.
+        year_first: Whether `24/03/05` is in 2024.
         header: The row of the column names, counting from 1, or `False` if there is none.
         footer: How many rows to drop from the end, in place of the search for totals and notes. 0 keeps every row.
         separator: The character between the cells of delimited text.
@@ -62,7 +64,7 @@ def read(
     """
     if not isinstance(path, str | os.PathLike):
         raise DataError(f"`read` takes the path of a file; got {type(path).__name__}.")
-    _check_options(decimal, day_first, header, footer, separator, quote)
+    _check_options(decimal, day_first, year_first, header, footer, separator, quote)
     file = Path(os.path.expanduser(path))
     suffix = file.suffix.lower()
     try:
@@ -91,6 +93,7 @@ def read(
             text={resolve(table.cells.columns, name) for name in _listed(text)},
             decimal=decimal,
             day_first=day_first,
+            year_first=year_first,
         )
     except DataError as error:
         raise DataError(f"Cannot read {os.fspath(path)}. {error}") from None
@@ -119,7 +122,13 @@ def _listed(values: object) -> list[str]:
 
 
 def _check_options(
-    decimal: object, day_first: object, header: object, footer: object, separator: object, quote: object
+    decimal: object,
+    day_first: object,
+    year_first: object,
+    header: object,
+    footer: object,
+    separator: object,
+    quote: object,
 ) -> None:
     def is_count(value: object) -> bool:
         return isinstance(value, int) and 0 <= value <= limits.LIMITS["rows"]
@@ -128,6 +137,7 @@ def _check_options(
     for name, value, valid, expected in [
         ("decimal", decimal, decimal in (".", ","), '"." or ","'),
         ("day_first", day_first, isinstance(day_first, bool), "True or False"),
+        ("year_first", year_first, isinstance(year_first, bool), "True or False"),
         ("header", header, is_count(header), "a row number, or False"),
         ("footer", footer, is_count(footer), "a number of rows"),
         ("separator", separator, is_character and separator not in ("\n", '"', "'"), "one character, such as ';'"),

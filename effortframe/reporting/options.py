@@ -106,6 +106,8 @@ class Reading:
     """The decimal mark: a point or a comma."""
     day_first: Annotated[bool | None, _FILES] = None
     """Whether 01/02/2024 is the first of February."""
+    year_first: Annotated[Switch, _FILES] = False
+    """24/03/05 is in 2024."""
     separator: Annotated[str | None, _FILES] = None
     """The character between cells."""
     quote: Annotated[str | None, _FILES] = None

@@ -19,7 +19,7 @@ Source = str | os.PathLike[str] | Frame
 
 ROLE_OPTIONS = dict(zip(("id", "effort", "size", "start", "finish"), ROLES, strict=True))
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
-_CONVENTIONS = ("decimal", "day_first", "separator", "quote", "encoding")
+_CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding")
 
 
 def repository_at(source: Source | None) -> Path | None:

@@ -58,7 +58,7 @@ def _respelt(message: str, spell: Callable[[str, object], str]) -> str:
 
 def _flag(name: str, value: object) -> str:
     flag = "--" + name.replace("_", "-")
-    if value is None:
+    if value is None or value is True:
         return flag
     if value == "True or False":
         return f"{flag} or --no-{flag[2:]}"

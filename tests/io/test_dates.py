@@ -2,6 +2,8 @@ from datetime import date, datetime
 
 import pytest
 
+import effortframe as ef
+
 
 @pytest.mark.parametrize(
     "cell",
@@ -21,3 +23,15 @@ def test_times(read_column, cell):
 
 def test_dots_put_the_day_first(read_column):
     assert read_column(["01.02.1998"]).to_list() == [date(1998, 2, 1)]
+
+
+def test_a_short_year_that_could_come_first_is_not_guessed(read_column):
+    cells = ["24/03/05", "23/11/28", ""]
+    with pytest.raises(ef.DataError, match=r"'24/03/05' in row 2.*year_first=True"):
+        read_column(cells)
+    assert read_column(cells, year_first=True).to_list() == [date(2024, 3, 5), date(2023, 11, 28), None]
+    assert read_column(cells, day_first=True)[0] == date(2005, 3, 24)
+
+
+def test_days_of_the_month_show_that_a_short_year_comes_last(read_text):
+    assert read_text("start,finish\n02/03/24,28/03/24\n").row(0) == (date(2024, 3, 2), date(2024, 3, 28))

@@ -11,6 +11,7 @@ from effortframe.reporting.spelling import for_shell, for_toml
         ("header=False", "--header 0", "header = false"),
         ("new_sheet='Q1 bids'", "--new-sheet 'Q1 bids'", 'new_sheet = "Q1 bids"'),
         ("text=['a,b', 'c']", """--text '"a,b",c'""", 'text = ["a,b", "c"]'),
+        ("year_first=True", "--year-first", "year_first = true"),
         ("day_first=True or False", "--day-first or --no-day-first", "day_first = true or false"),
         ("ordinal={'r': ['low', 'high']}", "--ordinal r=low,high", 'ordinal = { "r" = ["low", "high"] }'),
         ("headers={'effort': ...}", "--headers effort=COLUMN", 'headers = { "effort" = ["COLUMN"] }'),
