@@ -202,6 +202,8 @@ def sql(
     inputs = _guarded(output, repository, *map(Path, table.values()))
     if query is None and sys.stdin.isatty():
         raise DataError("Give the query after the repository, or on standard input.")
+    if taken := sorted(table.keys() & {"self", "query", "params"}):  # the parameters of `Repository.sql`
+        raise DataError(f"A table cannot be named {taken[0]!r}. Choose another name.")
     tables = {name: read(path) for name, path in table.items()}
     with ending_at_ctrl_c(), connect(str(repository), write=write) as opened:
         result = opened.sql(sys.stdin.read() if query is None else query, None, **tables)

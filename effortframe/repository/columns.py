@@ -34,6 +34,22 @@ def make_room(connection: Connection, frame: pl.DataFrame) -> tuple[str, list[st
     return f"SELECT {', '.join(selected)} FROM given", added
 
 
+def text_columns(connection: Connection) -> set[str]:
+    """The columns whose cells a file's reader must keep as written, in lower case.
+
+    A column of gaps has no type yet. The id 2.0 is pandas' way to write 2, unless ids are stored that way.
+    """
+    return {
+        name.lower()
+        for name, kind in column_types(connection, "projects").items()
+        if kind == "VARCHAR"
+        and single(
+            connection,
+            f"SELECT EXISTS (FROM projects WHERE {identifier(name)} LIKE '{'%.0' if name == 'project_id' else '%'}')",
+        )
+    }
+
+
 def _wider(name: str, old: str, new: str) -> str:
     """
     >>> _wider("team", "BIGINT", "FLOAT"), _wider("project_id", "BIGINT", "VARCHAR")

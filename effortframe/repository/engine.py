@@ -43,7 +43,11 @@ def literal(value: str | Iterable[str]) -> str:
 def fetch(connection: Connection, query: str, params: object = None) -> pl.DataFrame:
     """The result of a query; an empty frame for a statement that has none."""
     relation = connection.sql(query, params=params)
-    return pl.DataFrame() if relation is None else as_frame(relation.to_arrow_table())
+    if relation is None:
+        return pl.DataFrame()
+    if len(set(relation.columns)) < len(relation.columns):
+        relation = relation.select("*")  # which numbers the repeats, as Polars needs
+    return as_frame(relation.to_arrow_table())
 
 
 def single(connection: Connection, query: str) -> Any:
@@ -60,7 +64,10 @@ def as_frame(table: pa.Table) -> pl.DataFrame:
     for field in table.schema:
         if pa.types.is_interval(field.type):
             raise DataError(f"Column {field.name!r} is an INTERVAL, which Polars lacks. Give it as a number of days.")
-    frame = pl.DataFrame(table)
+    try:
+        frame = pl.DataFrame(table)
+    except pl.exceptions.ComputeError as error:
+        raise DataError(f"A column has a type that Polars lacks. Cast it to VARCHAR. ({error})") from None
     return frame.with_columns(
         frame.to_series(index).cast(pl.String).cast(pl.Enum(column.chunk(0).dictionary.to_pylist()))
         for index, column in enumerate(table.columns)

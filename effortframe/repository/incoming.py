@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+from collections.abc import Collection
 from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import polars as pl
 
 from effortframe.errors import unknown
 from effortframe.frames import isbsg
-from effortframe.frames.names import ROLES, Frame, eager
+from effortframe.frames.names import ROLES, Frame, chosen, eager, find
 from effortframe.frames.prepare import arranged
 from effortframe.io.read import read
 
@@ -26,16 +27,18 @@ class Incoming(NamedTuple):
     frame: pl.DataFrame  # with roles, not yet validated
     name: str
     digest: str
+    id_column: str | None  # as the caller named it
 
 
-def receive(source: Source, preset: str | None, options: dict[str, Any]) -> Incoming:
+def receive(source: Source, preset: str | None, options: dict[str, Any], stored_text: Collection[str]) -> Incoming:
+    """`stored_text` is what `text_columns` says of the repository."""
     is_file = isinstance(source, str | os.PathLike)
     known = _ROLE_OPTIONS + _KIND_OPTIONS + (_READ_OPTIONS if is_file else ())
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - known:
         raise unknown("option for loading a " + ("file" if is_file else "frame"), name, known)
     if isinstance(source, str | os.PathLike):
-        frame, name = _read(source, preset, options), Path(source).name
+        frame, name = _read(source, preset, options, stored_text), Path(source).name
         with Path(source).expanduser().open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     else:
@@ -43,7 +46,7 @@ def receive(source: Source, preset: str | None, options: dict[str, Any]) -> Inco
         digest = fingerprint(frame)
     sources = {role: options.get(option) for role, option in zip(ROLES, _ROLE_OPTIONS, strict=True)}
     kinds = {option: options[option] for option in _KIND_OPTIONS if option in options}
-    return Incoming(arranged(frame, sources, preset=preset, **kinds), name, digest)
+    return Incoming(arranged(frame, sources, preset=preset, **kinds), name, digest, options.get("id"))
 
 
 def fingerprint(frame: pl.DataFrame) -> str:
@@ -59,18 +62,29 @@ def fingerprint(frame: pl.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _read(path: str | os.PathLike[str], preset: str | None, options: dict[str, Any]) -> pl.DataFrame:
-    chosen = {option: options[option] for option in _READ_OPTIONS if option in options}
+def _read(
+    path: str | os.PathLike[str], preset: str | None, options: dict[str, Any], stored_text: Collection[str]
+) -> pl.DataFrame:
+    reading = {option: options[option] for option in _READ_OPTIONS if option in options}
 
     def extend(option: str, more: list[str]) -> None:
-        given = chosen.get(option, [])
-        chosen[option] = [*(given if isinstance(given, list | tuple | set) else [given]), *more]
+        given = reading.get(option, [])
+        reading[option] = [*(given if isinstance(given, list | tuple | set) else [given]), *more]
 
     if preset == "isbsg":
         extend("null_values", isbsg.gap_words())
-    frame = read(path, **chosen)
-    named = [name for name in frame.columns if name.lower() == str(options.get("id")).strip().lower()]
-    if named and frame[named[0]].dtype.is_float():  # as numbers, the ids 1.10 and 1.1 are one
-        extend("text", named)
-        frame = read(path, **chosen)
+    frame = read(path, **reading)
+    ids, codes = find(frame.columns, str(options.get("id", "project_id"))), chosen(frame, options.get("categorical"))
+
+    def is_text(column: pl.Series) -> bool:
+        """A file with few rows can make text look like something else, and 1.10 would be stored as 1.1."""
+        if column.name == ids:
+            return column.dtype.is_float() or (column.dtype.is_integer() and "project_id" in stored_text)
+        return (
+            column.name.lower() in stored_text and column.dtype in (pl.Float64, pl.Boolean) and column.name not in codes
+        )
+
+    if retyped := [column.name for column in frame if is_text(column)]:
+        extend("text", retyped)
+        frame = read(path, **reading)
     return frame

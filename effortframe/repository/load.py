@@ -6,7 +6,7 @@ from importlib.metadata import version
 import polars as pl
 
 from effortframe.errors import DataError, counted, listing, warn
-from effortframe.frames.names import as_text, resolve
+from effortframe.frames.names import as_text, find, resolve
 from effortframe.frames.prepare import Validated, validated
 from effortframe.repository.columns import make_room
 from effortframe.repository.engine import Connection, column_types, fetch, identifier, literal, script, single, storable
@@ -50,6 +50,8 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
     if before:
         rows, new_columns = make_room(connection, frame)
         connection.execute(f"CREATE TEMP VIEW incoming AS {rows}")
+        _refuse_other_ids(connection, incoming.id_column)
+        _warn_of_respelt_ids(connection)
         updated = _update(connection, load_id, keep_stored)
         inserted = single(
             connection, "INSERT INTO projects BY NAME FROM incoming ANTI JOIN projects USING (project_id)"
@@ -88,6 +90,34 @@ def _with_ids(connection: Connection, frame: pl.DataFrame, stored: int) -> pl.Da
         warn(f"There is no `project_id`, so the rows got ids that begin with {prefix}. If a column holds it, give id=.")
     number = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(len(str(frame.height)))
     return frame.select((prefix + number).alias("project_id"), pl.all())
+
+
+def _refuse_other_ids(connection: Connection, id_column: str | None) -> None:
+    """An earlier load may have stored these same projects with their ids as an ordinary column."""
+    if name := id_column and find(list(column_types(connection, "projects")), id_column):
+        column = identifier(name)
+        new = "SELECT project_id::VARCHAR FROM incoming ANTI JOIN projects USING (project_id)"
+        if count := single(connection, f"SELECT count(*) FROM projects WHERE {column}::VARCHAR IN ({new})"):
+            raise DataError(
+                f"This load would repeat {counted(count, 'project')} stored under other ids, with {name!r} as an "
+                f"ordinary column. First run: UPDATE projects SET project_id = {column} WHERE {column} IS NOT NULL."
+            )
+
+
+def _warn_of_respelt_ids(connection: Connection) -> None:
+    """A spreadsheet saves 007 as 7, and the project would then count twice."""
+    if column_types(connection, "projects")["project_id"] != "VARCHAR":
+        return
+    plain = r"SELECT project_id, regexp_replace(ltrim(lower(trim(project_id)), '0'), '\.0+$', '') AS plain"
+    pairs = fetch(
+        connection,
+        f"SELECT fresh.project_id AS fresh, stored.project_id AS stored "
+        f"FROM ({plain} FROM incoming ANTI JOIN projects USING (project_id)) AS fresh "
+        f"JOIN ({plain} FROM projects) AS stored USING (plain) ORDER BY ALL",
+    )
+    if pairs.height:
+        cases = listing((f"{fresh!r} beside {stored!r}" for fresh, stored in pairs.iter_rows()), pairs.height)
+        warn(f"This load added ids that look like stored ones: {cases}. Where they are one project, delete one row.")
 
 
 def _with_stored_dates(connection: Connection, frame: pl.DataFrame, keep_stored: bool) -> pl.DataFrame:

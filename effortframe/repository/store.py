@@ -18,6 +18,7 @@ from effortframe.models.base import Model
 from effortframe.registry import Spec, check_between, check_choice
 from effortframe.repository import file, ledger
 from effortframe.repository.bridge import Bridge
+from effortframe.repository.columns import text_columns
 from effortframe.repository.engine import Connection, fetch, plain_errors, scratch, single, storable, transaction
 from effortframe.repository.format import current_version, migrate, stored_version
 from effortframe.repository.incoming import Source, receive
@@ -100,8 +101,10 @@ class Repository:
         """
         check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
         self._require_writable()
+        with self._cursor(write=False) as connection:
+            stored_text = text_columns(connection)
         with quietly() as messages:
-            incoming = receive(source, preset, options)
+            incoming = receive(source, preset, options, stored_text)
             with self._writing() as connection:
                 load = merge(connection, incoming, preset, invalid, keep_stored=blanks == "keep")
         for message in messages:  # only now are they true
@@ -204,12 +207,16 @@ class Repository:
                     self._start()
 
     @contextmanager
-    def _writing(self) -> Iterator[Connection]:
-        """A transaction on a connection of its own, where no temporary table can stand in for a stored one."""
-        with self._holding(write=True), self._connection.cursor() as cursor, plain_errors("Nothing was changed. "):
+    def _cursor(self, write: bool) -> Iterator[Connection]:
+        """A connection of its own, where no temporary table can stand in for a stored one."""
+        with self._holding(write), self._connection.cursor() as cursor, plain_errors("Nothing was changed. "):
             cursor.execute(f"USE {file.CATALOG}")
-            with transaction(cursor):
-                yield cursor
+            yield cursor
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self._cursor(write=True) as cursor, transaction(cursor):
+            yield cursor
 
     @contextmanager
     def _registered(self, tables: Mapping[str, Frame]) -> Iterator[None]:

@@ -77,6 +77,7 @@ def test_sql_reads_files_and_writes_only_when_told(run, monkeypatch):
     run("load team.duckdb history.csv")
     result = run("sql team.duckdb --table bids=new.csv", "SELECT estimate FROM estimate('projects', 'bids')")
     assert result.table["estimate"].equals(ef.estimate(ef.read("history.csv"), ef.read("new.csv"))["estimate"])
+    assert run("sql team.duckdb --table query=new.csv", "FROM query").code == 1
     assert "--write" in run("sql team.duckdb", "DELETE FROM projects").err
     assert run("sql team.duckdb --write", "DELETE FROM projects WHERE project_id = 'P1001'").code == 0
     monkeypatch.setattr(sys, "stdin", io.StringIO("-- how many?\nSELECT count(*) FROM projects"))

@@ -70,8 +70,37 @@ def test_a_file_is_read_with_options_and_logged_without_its_folder(tmp_path):
 
 
 def test_text_ids_join_whole_numbers(repo):
-    assert counts(repo.load(frame(project_id=["1", "001"], size=[11, 5]))) == (1, 1, 0, 0)
+    with pytest.warns(ef.DataWarning, match="'001' beside '1'"):
+        assert counts(repo.load(frame(project_id=["1", "001"], size=[11, 5]))) == (1, 1, 0, 0)
     assert repo.sql("SELECT project_id, size FROM projects").rows() == [("1", 11), ("2", 20), ("3", 30), ("001", 5)]
+
+
+@pytest.mark.parametrize("others", ["2.1,6,A,x\n3.1,7,B,y\n", "1.10,6,A,x\n1.1,7,B,y\n"])
+def test_part_of_a_file_loads_as_the_whole_did(tmp_path, others):
+    file, part = tmp_path / "export.csv", "project_id,size,centre,signed\n2.0,5,1.10,TRUE\n"
+    with ef.connect() as repo:
+        file.write_text(part + others)
+        repo.load(file, text=["centre"])
+        file.write_text(part)
+        assert counts(repo.load(file)) == (0, 0, 1, 0)
+        assert repo.sql("FROM projects").row(0) == ("2.0", 5, "1.10", "TRUE", None)
+
+
+def test_whole_ids_saved_as_decimals_find_their_projects(repo, tmp_path):
+    repo.load(frame(project_id=["A"], size=[5]))
+    (tmp_path / "export.csv").write_text("project_id,size\n1.0,11\n2.0,20\n")
+    assert counts(repo.load(tmp_path / "export.csv")) == (0, 1, 1, 0)
+
+
+def test_naming_the_id_late_does_not_double_the_history():
+    export = frame(Ref=["A", "B"], size=[10, 20])
+    with ef.connect() as repo:
+        with pytest.warns(ef.DataWarning, match="give id="):
+            repo.load(export)
+        with pytest.raises(ef.DataError, match="repeat 2 projects") as refusal:
+            repo.load(export, id="ref")
+        repo.sql(str(refusal.value).split("run: ")[1].removesuffix("."))
+        assert counts(repo.load(export, id="ref")) == (0, 0, 2, 0)
 
 
 def test_rows_without_ids_are_never_merged_by_position():

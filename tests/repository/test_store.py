@@ -60,3 +60,13 @@ def test_pivot_and_no_download(repo):
         10,
     )
     assert repo.sql("SELECT current_setting('autoinstall_known_extensions')").item() is False
+
+
+def test_a_join_may_repeat_a_name(repo):
+    result = repo.sql("SELECT a.size, b.size FROM projects a, projects b WHERE a.size < ? ORDER BY 2 DESC", [15])
+    assert result.to_dict(as_series=False) == {"size": [10, 10, 10], "size_1": [30, 20, 10]}
+
+
+def test_a_type_that_polars_lacks_is_refused(repo):
+    with pytest.raises(ef.DataError, match="Cast it"):
+        repo.sql("SELECT union_value(a := 1)")
