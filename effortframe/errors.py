@@ -25,7 +25,7 @@ def warn(message: str) -> None:
         collected.append(message)
         return
     frame, depth = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("effortframe", "functools"):
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("effortframe", "functools", "contextlib"):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, DataWarning, stacklevel=depth)
 

@@ -132,6 +132,8 @@ def test_no_new_projects_give_an_empty_answer():
         (lambda: BASE.effort.estimate(BASE, ["size", "effort"]), "'effort' cannot be a feature"),
         (lambda: BASE.effort.estimate(BASE, model="analogie"), "Did you mean 'analogy'"),
         (lambda: BASE.effort.estimate(BASE, model=ef.Auto), r"ef.Auto\(\)"),
+        (lambda: BASE.effort.estimate(BASE, pl.col("size").log()), "computes something"),
+        (lambda: BASE.effort.estimate(BASE, pl.col("sise")), "sise"),
         (lambda: BASE.effort.estimate(BASE, level=80), "between 0 and 1"),
         (lambda: BASE.effort.estimate(BASE.to_dicts()), "must be a Polars DataFrame"),
         (lambda: BASE.effort.impute(method="knm"), "Did you mean 'knn'"),

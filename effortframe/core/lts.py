@@ -34,7 +34,21 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
         if len(rows) == n:
             break
     polished = [_polish(x, y, h, fit) for fit in fits[: max(1, min(10, 10_000 // n + 1))]]
-    return min(polished, key=lambda residuals: float(np.partition(residuals**2, h - 1)[:h].sum()))
+    best = min(polished, key=lambda residuals: float(np.partition(residuals**2, h - 1)[:h].sum()))
+    return _anchored(x, best, h)
+
+
+def _anchored(x: Floats, residuals: Floats, h: int) -> Floats:
+    """An exact fit can leave a whole category out, and its coefficient to chance. Its middle row then sets it."""
+    inside = np.argpartition(residuals**2, h - 1)[:h]
+    roots, axes = np.linalg.eigh(x[inside].T @ x[inside])
+    loose = x @ axes[:, roots < 1e-8]
+    while len(rows := np.flatnonzero(np.vecdot(loose, loose) > 1e-8)):
+        rows = rows[np.abs(loose[rows] - loose[rows[0]]).max(axis=1) < 1e-6]
+        middle = rows[np.argsort(residuals[rows])[len(rows) // 2]]
+        along = loose @ loose[middle] / (loose[middle] @ loose[middle])
+        residuals, loose = residuals - residuals[middle] * along, loose - np.outer(along, loose[middle])
+    return residuals
 
 
 def _solve(gram: Floats, moment: Floats, ridge: float = _RIDGE) -> Floats:

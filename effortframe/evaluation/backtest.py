@@ -62,6 +62,8 @@ def backtest(
     ):
         if value is not None:
             check_count(option, value, least)
+    if cv in ("loo", "time") and (repeats or 1) > 1:
+        warn(f"cv={cv!r} has nothing random to repeat, so it runs once.")
     frame, named = eager(history, "The history"), named_models(models)
     projects = history_for(frame, features, list(named.values()))
     warn_of_earlier_steps(projects)

@@ -18,13 +18,14 @@ def refuse_leaks(history: Projects) -> None:
     for feature, values in zip(sample.features, sample.values.T, strict=True):
         if feature.kind != "number" or feature.is_size:
             continue
-        logged = np.log(np.where(values > 0, values, np.nan))
+        logged = _log(values)
         forms = {
             "the effort": _misfit(logged, effort),
-            "the log of the effort": _misfit(values * _slope(values, effort), effort),
+            "the effort, with an offset": _misfit(_log(_line(values, sample.effort)), effort),
+            "the log of the effort": _misfit(_line(values, effort), effort),
             "effort / size": _misfit(logged, rate),
             "size / effort": _misfit(-logged, rate),
-            "the log of effort / size": _misfit(values * _slope(values, rate), rate),
+            "the log of effort / size": _misfit(_line(values, rate), rate),
         }
         what, (worst, usual) = min(forms.items(), key=lambda form: form[1][0] + form[1][1])
         if worst < SAME:
@@ -54,10 +55,17 @@ def warn_of_earlier_steps(history: Projects) -> None:
         )
 
 
-def _slope(x: Floats, y: Floats) -> float:
+def _log(values: Floats) -> Floats:
+    return np.log(np.where(values > 0, values, np.nan))
+
+
+def _line(x: Floats, y: Floats) -> Floats:
+    """y as a straight line in x predicts it."""
     both = ~np.isnan(x + y)
-    centred = x[both] - x[both].mean() if both.any() else x[both]
-    return float(centred @ y[both] / (centred @ centred)) if centred.any() else 0.0
+    if both.sum() < 2 or not np.ptp(x[both]):
+        return np.full(len(x), np.nan)
+    centred = x - x[both].mean()
+    return np.asarray(y[both].mean() + centred * (centred[both] @ y[both]) / (centred[both] @ centred[both]))
 
 
 def _misfit(x: Floats, y: Floats) -> tuple[float, float]:

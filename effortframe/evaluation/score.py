@@ -4,8 +4,7 @@ import polars as pl
 
 from effortframe import metrics
 from effortframe.errors import DataError, counted, warn
-from effortframe.frames.encoding import imputed_effort
-from effortframe.frames.names import Columns, Frame, chosen, eager, find, refuse_overwrite
+from effortframe.frames.names import Columns, Frame, chosen, eager, find, refuse_overwrite, was_imputed
 from effortframe.frames.validation import checked
 
 
@@ -47,7 +46,9 @@ def scorable(frame: pl.DataFrame, **extra: pl.Series) -> pl.DataFrame:
     """The validated rows that have an estimate and a recorded effort, with some extra columns."""
     table = checked(frame, "estimates", ["effort", "estimate"]).with_columns(**extra)
     kept = table.filter(
-        pl.col("effort").is_not_null(), pl.col("estimate").is_not_null(), pl.Series(~imputed_effort(frame))
+        pl.col("effort").is_not_null(),
+        pl.col("estimate").is_not_null(),
+        pl.Series(~was_imputed(frame, ["effort"])[:, 0]),
     )
     if not kept.height:
         raise DataError("No row has both an `estimate` and a recorded `effort`, so there is nothing to score.")

@@ -9,19 +9,18 @@ import polars as pl
 from effortframe.core.arrays import Bools, Floats, Ints, combine, pattern_labels
 from effortframe.errors import DataError, listing
 from effortframe.frames.names import (
-    IMPUTED,
     Columns,
     as_text,
     chosen,
     commonest_spellings,
     find,
     fold,
-    has_own,
     resolve,
     values_of,
+    was_imputed,
 )
 from effortframe.frames.projects import Feature, Kind, Projects
-from effortframe.frames.suspects import refuse_empty_columns, refuse_gap_code, refuse_stray_text
+from effortframe.frames.suspects import refuse_copies, refuse_empty_columns, refuse_gap_code, refuse_stray_text
 from effortframe.frames.validation import checked, days
 
 MOST_LEVELS = 100_000
@@ -32,6 +31,7 @@ def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = (
     """Validate a history and encode the named columns. `require` lists the roles that must exist."""
     if len(names) > MOST_FEATURES:
         raise DataError(f"{len(names):,} features is past the limit of {MOST_FEATURES}. Name fewer in `features`.")
+    refuse_copies(frame)
     roles = checked(frame, "projects", require)
     projects = _without_features(frame, roles)
     numeric_roles = {find(frame.columns, role): role for role in ("effort", "size")}
@@ -120,13 +120,6 @@ def positive_column(projects: Projects, name: str, gaps: bool) -> Floats:
     return values
 
 
-def imputed_effort(frame: pl.DataFrame) -> Bools:
-    """Which rows have an effort that `impute` filled in."""
-    if not has_own(frame, IMPUTED) or (effort := find(frame.columns, "effort")) is None:
-        return np.zeros(frame.height, bool)
-    return frame["imputed"].list.contains(effort).fill_null(False).to_numpy()
-
-
 def _without_features(frame: pl.DataFrame, roles: pl.DataFrame) -> Projects:
     ids = roles.get_column("project_id", default=None)
     rows = np.arange(frame.height) if ids is None else _id_order(ids)
@@ -137,7 +130,7 @@ def _without_features(frame: pl.DataFrame, roles: pl.DataFrame) -> Projects:
         return (days(series) if series.dtype.is_temporal() else series).to_numpy()[rows]
 
     effort, size, start, finish = map(role, ("effort", "size", "start_date", "finish_date"))
-    measured = ~np.isnan(effort) & ~imputed_effort(frame)[rows]
+    measured = ~np.isnan(effort) & ~was_imputed(frame, ["effort"])[rows, 0]
     return Projects((), _stack([], frame.height), effort, size, start, finish, measured, rows, frame, ids)
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
+from effortframe.core.arrays import Bools
 from effortframe.errors import DataError, listing, unknown
 
 Frame = pl.DataFrame | pl.LazyFrame
-Columns = str | Sequence[str] | pl.Expr | None
+Columns = str | Sequence[str | pl.Expr] | pl.Expr | None
 
 ROLES = ("project_id", "effort", "size", "start_date", "finish_date")
 
 # What each verb adds to a frame. The whole set, with these types, marks the columns as the verb's own.
 IMPUTED = {"imputed": pl.List(pl.String)}
 FLAGGED = {"is_outlier": pl.Boolean(), "outlier_score": pl.Float64(), "outlier_reason": pl.String()}
-ESTIMATED = {"estimate": pl.Float64(), "low": pl.Float64(), "high": pl.Float64(), "notes": pl.String()}
+ESTIMATED = {**dict.fromkeys(("estimate", "low", "high", "expected"), pl.Float64()), "notes": pl.String()}
 
 
 def eager(frame: Frame, argument: str = "The frame") -> pl.DataFrame:
@@ -69,10 +71,20 @@ def chosen(frame: pl.DataFrame, columns: Columns) -> list[str]:
     """The frame's own names for one name, several, or a Polars selector; each once."""
     if columns is None:
         return []
-    if isinstance(columns, pl.Expr):
-        return frame.clear().select(columns).columns
-    names = frame.columns
-    return list(dict.fromkeys(resolve(names, name) for name in as_list(columns)))
+    names, found = frame.columns, []
+    for part in [columns] if isinstance(columns, str | pl.Expr) else columns:
+        if not isinstance(part, pl.Expr):
+            found.append(resolve(names, part))
+        elif not part.meta.is_column_selection():
+            raise DataError(
+                f"Name columns, or select them; {part} computes something. Add it with `with_columns` first."
+            )
+        else:
+            try:
+                found += frame.clear().select(part).columns
+            except pl.exceptions.ColumnNotFoundError as error:
+                raise DataError(str(error).partition("\n")[0]) from None
+    return list(dict.fromkeys(found))
 
 
 def descriptive(frame: pl.DataFrame) -> list[str]:
@@ -86,6 +98,15 @@ def has_own(frame: pl.DataFrame, added: Mapping[str, pl.DataType]) -> bool:
     """Whether the verb that adds these columns has run on the frame."""
     schema = frame.schema
     return all(schema.get(name) == dtype for name, dtype in added.items())
+
+
+def was_imputed(frame: pl.DataFrame, names: Sequence[str]) -> Bools:
+    """Which cells of these columns `impute` filled in."""
+    filled = np.zeros((frame.height, len(names)), bool)
+    for index, name in enumerate(names if has_own(frame, IMPUTED) else ()):
+        if (own := find(frame.columns, name)) is not None:
+            filled[:, index] = frame["imputed"].list.contains(own).fill_null(False).to_numpy()
+    return filled
 
 
 def refuse_overwrite(frame: pl.DataFrame, names: Iterable[str], verb: str) -> None:

@@ -7,7 +7,19 @@ import polars as pl
 
 from effortframe.errors import DataError, counted, listing, warn
 from effortframe.frames import isbsg
-from effortframe.frames.names import ROLES, Columns, Frame, as_text, chosen, eager, find, fold, resolve
+from effortframe.frames.names import (
+    IMPUTED,
+    ROLES,
+    Columns,
+    Frame,
+    as_text,
+    chosen,
+    eager,
+    find,
+    fold,
+    has_own,
+    resolve,
+)
 from effortframe.frames.validation import describe, examine, failure
 from effortframe.registry import check_choice
 
@@ -106,10 +118,12 @@ def with_roles(frame: pl.DataFrame, sources: Mapping[str, str | None]) -> pl.Dat
     free = [name for name in frame.columns if name not in renames]
     for role in ROLES:
         if role not in renames.values():
-            if (found := find(free, role)) is not None:
+            if found := find(free, role) or find(free, role.replace("_", " ")):
                 renames[found] = role
         elif role in free:
             raise DataError(f"The frame has another column named {role!r}. Rename or drop it first.")
+    if has_own(frame, IMPUTED):
+        frame = frame.with_columns(pl.col("imputed").list.eval(pl.element().replace(renames)))
     return frame.rename(renames)
 
 

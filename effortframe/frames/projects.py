@@ -10,7 +10,7 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.errors import listing
-from effortframe.frames.names import resolve, values_of
+from effortframe.frames.names import resolve, values_of, was_imputed
 
 Kind = Literal["number", "date", "category"]
 
@@ -76,6 +76,11 @@ class Projects:
     @cached_property
     def gaps(self) -> Bools:
         return np.isnan(self.values)
+
+    @cached_property
+    def unrecorded(self) -> Bools:
+        """The gaps, and the cells that `impute` had already filled in the source."""
+        return self.gaps | was_imputed(self.source, self.names)[self.rows] if "imputed" in self.source else self.gaps
 
     @property
     def complete(self) -> Bools:

@@ -3,13 +3,24 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from effortframe.core.arrays import Floats
 from effortframe.errors import DataError, listing
+from effortframe.frames.names import IMPUTED, has_own
 from effortframe.frames.projects import Feature, Projects
 
 GAP_CODES = (-1, -9, -99, -999, -9999)
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+
+
+def refuse_copies(frame: pl.DataFrame) -> None:
+    """A project's copies would pass for other projects that agree with it perfectly."""
+    if "imputation" in frame and has_own(frame, IMPUTED) and frame["imputation"].n_unique() > 1:
+        raise DataError(
+            "This frame stacks several imputed copies, numbered in 'imputation'. Filter it to one, or pool them by "
+            'fitting the frame with its gaps: ef.Regression(impute={"method": "pmm", "m": 20}).'
+        )
 
 
 def refuse_empty_columns(projects: Projects) -> None:

@@ -44,7 +44,11 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
             columns[name] = _typed(raw, name, rules.get(name, {}))
             if columns[name].null_count() > raw.null_count() and not raw.dtype.is_float() and name != "project_id":
                 unread = columns[name].is_null() & (as_text(raw).str.strip_chars() != "").fill_null(False)
-                reason = "must be a date such as 2024-12-31" if name in _DATES else "must be a number"
+                reason = (
+                    "must be a date such as 2024-12-31 (in a spreadsheet, format it as one)"
+                    if name in _DATES
+                    else "must be a number"
+                )
                 problems.append(_problems(unread.arg_true(), name, reason, raw))
     typed = pl.DataFrame(columns)
     if "elapsed_days" in rules and all(name in columns for name in _DATES):

@@ -19,7 +19,6 @@ from effortframe.progress import track
 TRIALS = 400  # observed cells per column on which the candidates are tried
 WIDE, PREDICTORS = 26, 12  # past this many features, each column is predicted from its most relevant few
 ORDINAL_LEVELS = 12
-HEAD_START = 5.0
 # Which sense of likeness, and the rank over which a neighbour's weight falls by e.
 DONOR_BLENDS = ((0, 0.7), (0, 3.0), (1, 6.0), (2, 16.0))
 
@@ -67,19 +66,19 @@ class _Learnt:
         trials = spaced(len(pool), TRIALS)
         asked = np.r_[trials, len(pool) : len(rows)]
         near = self.likeness.neighbours(rows, asked, len(pool), others, relevance, candidates.lead)
-        weights = _weights(candidates.losses(trials, near[:, : len(trials)]))
+        weights = _weights(candidates.losses(trials, near[:, : len(trials)]), candidates.head_start)
         asked, near = asked[len(trials) :], near[:, len(trials) :]
         parts = blocks(len(asked), len(weights) * len(candidates.levels) if categories[column] else 200)
         return np.concatenate([candidates.blend(asked[part], near[:, part], weights) for part in parts])
 
 
-def _weights(losses: Floats) -> Floats:
+def _weights(losses: Floats, head_start: float) -> Floats:
     """One row of losses per candidate, the plain one first. A paired t statistic measures the evidence against each."""
     mean = losses.mean(axis=1) + 1e-9 * losses[0].mean()
     excess = losses - losses[mean.argmin()]
     t = excess.mean(axis=1) / (excess.std(axis=1) / np.sqrt(excess.shape[1]) + 1e-9 * mean[0])
     weights = np.exp(-(t**2) / 2) * (mean.min() / mean) ** 3
-    weights[0] *= HEAD_START
+    weights[0] *= head_start
     return np.asarray(weights / weights.sum())
 
 
@@ -96,6 +95,8 @@ def _weighted_medians(values: Floats, weights: Floats) -> Floats:
 
 class _Numbers:
     """Rows are the donors and then the recipients."""
+
+    head_start = 5.0
 
     def __init__(self, actual: Floats, guesses: list[Guess]) -> None:
         self.actual, self.levels = actual, np.unique(actual)
@@ -126,6 +127,8 @@ class _Numbers:
 
 class _Categories:
     """Candidates offer a probability for each level, and are judged by Brier's score."""
+
+    head_start = 25.0  # a label says less than a number, so chance favours a rival more often
 
     def __init__(self, actual: Floats, guess: Guess, modelled: Floats) -> None:
         self.levels, self.actual, self.count = np.unique(actual, return_inverse=True, return_counts=True)

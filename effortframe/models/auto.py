@@ -53,14 +53,18 @@ class _Learnt(Predictor):
         inputs = self.terms.inputs(history, past=True)
         self.scatter = _scatter(rate - self.centre, inputs.raw[:, 0])
         group, prior = self.terms.prior(self.scatter)
-        self.process, self.decided = learn(
-            Problem(self.terms, group, inputs, (rate - self.centre) / self.scatter), prior
-        )
+        self.process, decided = learn(Problem(self.terms, group, inputs, (rate - self.centre) / self.scatter), prior)
+        # The settings were chosen with every project in view: about one project's worth for each that they decided.
+        self.optimism = 1 + decided / len(history)
         self.habit = _Habit(self.process.y, lambda: self.process.y - self.process.left_out[0])
 
     def predict(self, new: Projects) -> Prediction:
         inputs = self.terms.inputs(new)
-        return self._prediction(inputs, *self.process.predict(inputs))
+        mean, variance = self.process.predict(inputs)
+        # Past the history the level goes on wandering, and may go on moving the way that it has.
+        ahead, steps = np.minimum(self.horizon(new), 2), self.terms.drift()
+        wander, trend = self.process.settings.variances @ steps**2, self.process.coefficients @ steps
+        return self._prediction(inputs, mean, variance + wander * ahead + (trend * ahead) ** 2)
 
     def held_out(self) -> Prediction:
         process = self.process
@@ -71,15 +75,14 @@ class _Learnt(Predictor):
         return self._prediction(self.terms.inputs(self.history), process.y - residual, variance)
 
     def smoothed(self, errors: Floats) -> Floats:
-        """A few errors place the tails badly, so they lean on a logistic shape.
-
-        They are also too small, as the settings were chosen with every project in view: by about one project's worth
-        for each setting that the data decided.
-        """
+        """A few errors place the tails badly, so they lean on a logistic shape, unless a habit gives them their own."""
         n = len(errors)
-        place = np.arange(1, n + 1)
+        place, lean = np.arange(1, n + 1), 0 if self.habit.gap else SMOOTHING / (SMOOTHING + n)
         shape = np.log(place / (n + 1 - place)) / np.log(4) * np.abs(errors).sum() * (n + 1) / max(n, 1) ** 2
-        return np.asarray((SMOOTHING * shape + n * errors) / (SMOOTHING + n) * (1 + self.decided / len(self.history)))
+        return np.asarray(lean * shape + (1 - lean) * errors)
+
+    def horizon(self, new: Projects) -> Floats:
+        return np.fmax(np.abs(self.terms.elapsed(new) - 0.5) - 0.5, 0) if self.terms.dated else np.zeros(len(new))
 
     def analogues(self, new: Projects, top: int | None) -> Analogues:
         n, inputs = len(self.history), self.terms.inputs(new)
@@ -142,33 +145,28 @@ def _scatter(rate: Floats, size: Floats) -> float:
 class _Habit:
     """Where many projects have exactly one rate, as when tasks take just what was estimated, the median sits on it.
 
-    A mean near that rate is then drawn onto it. The strength is averaged over a grid, by leave-one-out error.
+    A mean within `gap` of that rate is then drawn onto it. Leave-one-out error chooses the gap.
     """
 
-    GRID = tuple((gap, slope) for gap in (0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.9) for slope in (1, 1.5, 2.5))
+    GRID = tuple((gap, slope) for gap in (0.9, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0) for slope in (1, 1.5, 2.5))
 
     def __init__(self, y: Floats, left_out: Callable[[], Floats]) -> None:
         levels, counts = np.unique(y.round(6), return_counts=True)
         usual = y.round(6) == levels[counts.argmax()]
         self.rate, self.weights = float(y[usual].mean()), usual / usual.sum()
-        self.mix = {(0.0, 1.0): 1.0}
+        self.gap, self.slope = 0.0, 1.0
         if counts.max() >= max(3, 0.1 * len(y)) and len(levels) > 1:
             offset = left_out() - self.rate
-            errors = np.array(
-                [np.abs(self.rate + offset * self._share(offset, *point) - y).sum() for point in self.GRID]
-            )
-            odds = np.exp(-len(y) * (errors / errors.min() - 1))
-            self.mix = {
-                point: float(share) for point, share in zip(self.GRID, odds / odds.sum(), strict=True) if share > 0
-            }
+            errors = [np.abs(self.rate + offset * _share(offset, *point) - y).mean() for point in self.GRID]
+            self.gap, self.slope = self.GRID[int(np.round(errors, 7).argmin())]
 
     def __call__(self, mean: Floats) -> Floats:
         return self.rate + self.share(mean) * (mean - self.rate)
 
     def share(self, mean: Floats) -> Floats:
         """How much of the way from the habitual rate to the mean the estimate goes."""
-        return np.asarray(sum(weight * self._share(mean - self.rate, *point) for point, weight in self.mix.items()))
+        return _share(mean - self.rate, self.gap, self.slope)
 
-    @staticmethod
-    def _share(offset: Floats, gap: float, slope: float) -> Floats:
-        return np.asarray((slope * (1 - gap / np.maximum(np.abs(offset), 1e-12))).clip(0, 1))
+
+def _share(offset: Floats, gap: float, slope: float) -> Floats:
+    return np.asarray((slope * (1 - gap / np.maximum(np.abs(offset), 1e-12))).clip(0, 1))

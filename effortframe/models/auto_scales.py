@@ -33,6 +33,9 @@ class Scales:
         self.scores = (self._bend(numbers) - self.centre) * self.factor
         low, high = np.minimum(np.fmin.reduce(self.scores), -1) - 1, np.maximum(np.fmax.reduce(self.scores), 1) + 1
         self.low, self.high = np.r_[-np.inf, np.maximum(low[1:], -REACH)], np.r_[np.inf, np.minimum(high[1:], REACH)]
+        # An amount on a log scale, such as an expert's estimate, goes on mattering as size does.
+        amounts = self.logged & (self.least > 0) & (np.arange(len(most)) > 0)
+        self.low[amounts], self.high[amounts], self.floor[amounts] = -2 * REACH, 2 * REACH, self.least[amounts] / 1e3
 
     def __call__(self, projects: Projects) -> Floats:
         """A gap takes its conditional mean, which is the right stand-in for a model that is mostly linear."""

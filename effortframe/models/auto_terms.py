@@ -104,8 +104,7 @@ class Terms:
         scores, codes = self.scales(projects), projects.values[:, self.categories]
         numbers = scores
         if self.dated:
-            first, last = self.period
-            elapsed = ((getattr(projects, self.clock) - first) / (last - first)).clip(0, 1)
+            elapsed = self.elapsed(projects).clip(0, 1)
             numbers = np.column_stack([scores, 3 * np.nan_to_num(elapsed, nan=0.5 if past else 1)])
         gaps = projects.gaps.mean(axis=1) if past and projects.features else np.zeros(len(projects))
         noise = np.column_stack([np.ones(len(projects)), scores[:, 0].clip(-1.5, 1.5), 3 * gaps])
@@ -113,6 +112,19 @@ class Terms:
         if self.dated:
             axes[:, -1] *= TIME_AXIS
         return Inputs(axes, codes, noise, np.hstack([numbers, codes]))
+
+    def elapsed(self, projects: Projects) -> Floats:
+        """Dates on a scale that runs from 0 to 1 over the history."""
+        first, last = self.period
+        return np.asarray((getattr(projects, self.clock) - first) / (last - first))
+
+    def drift(self) -> Floats:
+        """By how much each basis column rises over the history's period."""
+        ramps, after = (
+            self.ramp_factor * (self.ramp_axis == self.width),
+            len(self.rules) + sum(map(np.count_nonzero, self.counts)),
+        )
+        return np.asarray(np.r_[np.zeros(1 + len(self.factor)), ramps, np.zeros(after)])
 
     def __call__(self, raw: Floats) -> Floats:
         parts = [self._scaled(raw), self._ramps(raw), indicators(self.rules, raw), *self._dummies(raw)]

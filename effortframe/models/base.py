@@ -37,6 +37,8 @@ class Analogues(NamedTuple):
 
 
 class Predictor(ABC):
+    optimism = 1.0  # by what factor real errors exceed the held-out ones
+
     @abstractmethod
     def predict(self, new: Projects) -> Prediction: ...
 
@@ -47,6 +49,10 @@ class Predictor(ABC):
     def smoothed(self, errors: Floats) -> Floats:
         """The sorted held-out errors, as the ranges should use them."""
         return errors
+
+    def horizon(self, new: Projects) -> Floats:
+        """How far each date lies outside the history's period, in lengths of that period; 0 if dates play no part."""
+        return np.zeros(len(new))
 
     def analogues(self, new: Projects, top: int | None) -> Analogues:
         raise DataError("This model has no analogues. Use ef.Auto or ef.Analogy, or ask for `explain` instead.")

@@ -56,7 +56,8 @@ class Doubt:
             scores = np.column_stack([ranks(column) - 0.5 for column in numbers.T])
             products = scores.T @ scores + np.eye(scores.shape[1]) * scores.shape[1] / 12
             share[~history.is_category] = 1 / np.diagonal(products) / np.diagonal(np.linalg.inv(products))
-        return np.maximum(share, 0.25)
+        # A category's gap takes one level, which misses by more than their mean would.
+        return np.where(history.is_category, 1.6, np.maximum(share, 0.25))
 
 
 def unseen(history: Projects, new: Projects) -> Bools:
@@ -66,3 +67,13 @@ def unseen(history: Projects, new: Projects) -> Bools:
         known = np.flatnonzero(level_counts(history.values[:, column]))
         mask[:, column] = ~new.gaps[:, column] & ~np.isin(new.values[:, column], known)
     return mask
+
+
+def far_outside(history: Projects, new: Projects) -> Bools:
+    """The numbers, size apart, that pass the history's extremes by a quarter of their span, in value or in logs."""
+    low, high = np.fmin.reduce(history.values), np.fmax.reduce(history.values)
+    below = low - (high - low) / 4
+    below[low > 0] = np.maximum(below[low > 0], low[low > 0] * (low[low > 0] / high[low > 0]) ** 0.25)
+    return np.asarray(
+        ((new.values < below) | (new.values > high + (high - low) / 4)) & (high > low) & ~new.is_category & ~new.is_size
+    )

@@ -17,7 +17,7 @@ from effortframe.frames.names import ESTIMATED, Columns, Frame, eager, has_own, 
 from effortframe.frames.projects import Projects
 from effortframe.models.base import Model
 from effortframe.models.explanation import explanation
-from effortframe.models.notes import notes, too_short
+from effortframe.models.notes import notes, of_portfolio, too_short
 from effortframe.models.pipeline import Pipeline, usable
 from effortframe.models.ranges import Forecast
 from effortframe.models.totals import totals
@@ -93,9 +93,7 @@ class Fitted:
             # Figures from an earlier run would contradict the new ones.
             names = frame.columns
             between = names[names.index("estimate") : names.index("notes")]
-            frame = frame.drop(
-                *ESTIMATED, *(name for name in between if re.fullmatch(r"expected|p_overrun|p[\d.]+", name))
-            )
+            frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(r"p_overrun|p[\d.]+", name)))
         refuse_overwrite(frame, [*columns, "notes"], "estimate")
         extreme = max([(1 + level) / 2, *wanted.values()], key=lambda probability: abs(probability - 0.5))
         order = projects.source_order
@@ -145,7 +143,8 @@ class Fitted:
         projects, wanted = self._encode(eager(new, "`new`")), quantile_names(quantiles)
         if not len(projects):
             raise DataError("The portfolio is empty: `new` has no project.")
-        each, plain = self._pipeline.forecast(projects), np.ones(1)
+        prediction = self._pipeline.predict(projects)
+        each, plain = self._pipeline.forecast(projects, prediction), np.ones(1)
         draws = (
             totals(self._pipeline, projects, each.estimate) if each.supports(0.25) else np.full(1, each.estimate.sum())
         )
@@ -168,7 +167,9 @@ class Fitted:
         table = pl.DataFrame(
             {"projects": [len(projects)], **columns, "sum_of_estimates": [each.estimate.sum()]}, nan_to_null=True
         )
-        return table.with_columns(notes=pl.lit(too_short(each, extreme), pl.String))
+        noted = notes(self._pipeline, projects, prediction.estimate, None)
+        remarks = [too_short(each, extreme), *of_portfolio(projects, noted)]
+        return table.with_columns(notes=pl.lit(" ".join(filter(None, remarks)) or None, pl.String))
 
     @property
     def coefficients(self) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from effortframe.core.arrays import Bools, Floats
 from effortframe.errors import counted
 from effortframe.frames.encoding import name_lists
 from effortframe.frames.projects import Projects
-from effortframe.models.doubt import unseen
+from effortframe.models.doubt import far_outside, unseen
 from effortframe.models.pipeline import Pipeline
 from effortframe.models.ranges import Forecast, errors_needed
 
@@ -38,23 +38,23 @@ def notes(pipeline: Pipeline, new: Projects, raw_estimate: Floats, for_all: str 
 
     if pipeline.uses_size:
         least, most = pipeline.history.size.min(), pipeline.history.size.max()
-        say(np.isnan(new.size), "The size is missing, so this is only a rough guess.")
+        say(
+            np.isnan(new.size) | (new.unrecorded & new.is_size).any(axis=1),
+            "The size is missing, so this is only a rough guess.",
+        )
         span = f"({least:,.10g} to {most:,.10g})"
         say(new.size > most, f"The size is outside the history, above its range {span}.")
         say(new.size < least, f"The size is outside the history, below its range {span}.")
         say(_in_history(pipeline.history, new), "This project is in the history, so its own effort counts.")
-    say_of_features(new.gaps & ~new.is_size, "Missing, and inferred from the history: {}.")
+    say_of_features(new.unrecorded & ~new.is_size, "Missing, and inferred from the history: {}.")
     say_of_features(unseen(pipeline.history, new), "Unseen category, which the history does not have: {}.")
     say(
         raw_estimate <= 0,
         "The model gave zero or less, so a tenth of the least past effort stands in. Do not rely on it.",
     )
     past = pipeline.history
-    low, high = np.fmin.reduce(past.values), np.fmax.reduce(past.values)
-    far = (
-        (np.maximum(low - new.values, new.values - high) > high - low) & (high > low) & ~new.is_category & ~new.is_size
-    )
-    say_of_features(far, "Far outside the history's values: {}.")
+    say_of_features(far_outside(past, new), "Far outside the history's values: {}.")
+    say(pipeline.predictor.horizon(new) > 0.25, "The date is far outside the history's period.")
     if pipeline.uses_size:
         rates, rate = past.effort / past.size, raw_estimate / new.size
         wild = (rate > 3 * rates.max()) | ((rate > 0) & (rate < rates.min() / 3))
@@ -66,6 +66,13 @@ def notes(pipeline: Pipeline, new: Projects, raw_estimate: Floats, for_all: str 
     return pl.select(
         pl.concat_str([pl.lit(part) for part in parts], separator=" ", ignore_nulls=True).replace("", None)
     ).to_series()
+
+
+def of_portfolio(projects: Projects, noted: pl.Series) -> list[str]:
+    """The first few distinct notes, each with its projects."""
+    texts = noted.drop_nulls().unique(maintain_order=True)
+    lines = [f"For {projects.name_rows((noted == text).fill_null(False).to_numpy())}: {text}" for text in texts.head(3)]
+    return lines + ["`estimate` has more notes."] * (len(texts) > 3)
 
 
 def _in_history(history: Projects, new: Projects) -> Bools:

@@ -12,7 +12,7 @@ from effortframe.frames.projects import Projects
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filler, name_columns
 from effortframe.models.base import Model, Prediction
-from effortframe.models.doubt import Doubt, unseen
+from effortframe.models.doubt import Doubt, far_outside, unseen
 from effortframe.models.ranges import Forecast, Overruns
 from effortframe.outliers import DETECTORS
 
@@ -87,9 +87,9 @@ class Pipeline:
         return self.overruns.mean(estimate, self.doubt(new)) if len(self._errors) else np.full(len(new), np.nan)
 
     def doubt(self, new: Projects) -> Floats:
-        """The log variance added by gaps, by unseen categories, and by a size outside the history."""
+        """The log variance added by gaps, and by values that the history has not seen."""
         new = self.narrow(new)
-        cells = self._doubt.of_cells(new.gaps | unseen(self.history, new))
+        cells = self._doubt.of_cells(new.unrecorded | unseen(self.history, new) | far_outside(self.history, new))
         return cells + self._doubt.of_size(new) if self.uses_size else cells
 
     @property
@@ -105,17 +105,13 @@ class Pipeline:
             estimate[self.outlying], spread[self.outlying] = self.predictor.predict(self._filled.take(self.outlying))
         rows = np.flatnonzero(self.observed.measured & ~np.isnan(estimate))
         estimate = self.positive(estimate[rows])
-        return HeldOut(rows, estimate, spread[rows], np.log(self.observed.effort[rows] / estimate))
+        return HeldOut(
+            rows, estimate, spread[rows], np.log(self.observed.effort[rows] / estimate) * self.predictor.optimism
+        )
 
     @cached_property
     def overruns(self) -> Overruns:
-        """An estimate that was no estimate at all, being floored or wild, would swamp a mean; its overrun is capped."""
-        ratio, effort = self.held_out.ratio, self.observed.effort
-        rates = np.log(effort / self.observed.size if self.uses_size else effort)
-        capped = np.minimum(ratio, max(float(np.ptp(rates)), 3))
-        order = np.argsort(capped.round(7), kind="stable")
-        capped[order] = self.predictor.smoothed(capped[order])
-        return Overruns.of(self.held_out.estimate, capped)
+        return Overruns.of(self.held_out.estimate, self.held_out.ratio)
 
     @cached_property
     def _scale(self) -> float:
@@ -130,7 +126,7 @@ class Pipeline:
     @cached_property
     def _errors(self) -> Floats:
         rows, _, spread, ratio = self.held_out
-        spread = np.sqrt(spread**2 + self._doubt.of_cells(self.observed.gaps[rows]) / self._scale)
+        spread = np.sqrt(spread**2 + self._doubt.of_cells(self.observed.unrecorded[rows]) / self._scale)
         return self.predictor.smoothed(np.sort(ratio / spread))
 
     @cached_property

@@ -12,6 +12,7 @@ import numpy as np
 from effortframe.core.arrays import Floats, Ints
 
 BAND, MOST_BANDS = 60, 10
+LONE_OVERRUN = 1.5  # in logs
 MOST_DOUBT = 1.0  # past this log variance, a mean says more about the assumed tail than about the project
 
 
@@ -64,6 +65,9 @@ class Overruns:
 
     @classmethod
     def of(cls, estimate: Floats, ratio: Floats) -> Self:
+        # One or two mistyped efforts would swamp a mean, so none counts for much more than the next worst do.
+        fence = np.sort(ratio)[-1 - min(len(ratio) // 4, 2 + len(ratio) // 500)] + LONE_OVERRUN
+        ratio = np.minimum(ratio, fence)
         order = np.argsort(np.log(estimate / estimate.max()).round(7), kind="stable")
         bands = np.array_split(order, int(np.clip(len(order) // BAND, 1, MOST_BANDS)))
         return cls(

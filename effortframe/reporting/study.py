@@ -113,7 +113,7 @@ def study(history: Source, options: Modelling, new: Source | None = None) -> Stu
         raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
     if options.record and "project_id" not in fresh.columns:
         raise DataError("`record` needs the ids of the new projects. Say which column holds them, with `id`.")
-    added = [*ESTIMATED, "expected", "p_overrun", *(f"p{100 * share:g}" for share in options.quantiles)]
+    added = [*ESTIMATED, "p_overrun", *(f"p{100 * share:g}" for share in options.quantiles)]
     moved = sources.moved_aside(fresh.columns, added)
     return Study(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository)
 

@@ -61,6 +61,7 @@ def test_time_order_needs_dates():
     [
         pl.col("effort"),
         pl.col("effort") / 8,
+        pl.col("effort") * 50 + 20_000,
         pl.col("effort").log(),
         pl.col("effort").log10(),
         (pl.col("effort") / pl.col("size")).round(1),

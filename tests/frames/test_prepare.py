@@ -27,7 +27,7 @@ def test_renames_without_copying_and_ignores_case():
         "size",
         "Other",
     ]
-    assert pl.DataFrame({"Size": [1], "EFFORT": [2]}).effort.prepare().columns == ["size", "effort"]
+    assert pl.DataFrame({"Size": [1], "Project ID": [2]}).effort.prepare().columns == ["size", "project_id"]
 
 
 def test_one_error_lists_every_problem():
@@ -103,3 +103,8 @@ def test_the_screen_clears_exactly_what_pandera_passes(rows):
     frame = pl.DataFrame(rows, schema={"project_id": pl.Int64, "size": pl.Float64}, orient="row")
     cleared = all(validation._clears(column, validation._rules("projects")[column.name]) for column in frame)
     assert cleared == (not validation._pandera_problems(frame, "projects"))
+
+
+def test_an_imputed_effort_stays_marked_when_renamed():
+    filled = pl.DataFrame({"size": [1, 2], "Hours": [5, None]}).effort.impute(method="mean")
+    assert filled.effort.prepare(effort="Hours")["imputed"].to_list() == [[], ["effort"]]

@@ -19,6 +19,8 @@ def test_copies_are_stacked_and_hold_observed_values():
     assert copies["imputation"].to_list() == [1] * 60 + [2] * 60 + [3] * 60
     assert set(copies["team_experience"]) <= set(frame["team_experience"])
     assert not copies["team_experience"][:60].equals(copies["team_experience"][60:120])
+    with pytest.raises(ef.DataError, match="several imputed copies"):
+        copies.drop("project_id").effort.fit()
 
 
 def test_rubins_rules_by_hand():

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -115,3 +117,27 @@ def test_a_copy_of_a_project_is_its_first_analogue():
     found = history.effort.analogues(history[[7, 30]].drop("project_id"), FEATURES, top=3)
     assert found.filter(rank=1)["analogue_id"].to_list() == [8, 31]
     assert found.height == 6
+
+
+def test_a_habit_does_not_count_as_an_overrun_and_skew_reaches_the_mean():
+    frame = habitual(6000)
+    new = frame.head(300).effort.estimate(frame.tail(5000), budget="size")
+    assert new["p_overrun"].mean() == pytest.approx((new["effort"] > new["size"]).mean(), abs=0.06)
+    assert new["expected"].sum() == pytest.approx(new["effort"].sum(), rel=0.1)
+
+
+def test_an_experts_estimate_still_counts_outside_the_history():
+    rng = np.random.default_rng(0)
+    size, guess = rng.lognormal(5, 0.5, 100), rng.lognormal(7, 0.7, 100)
+    history = pl.DataFrame({"size": size, "guess": guess, "effort": 1.2 * guess * rng.lognormal(0, 0.1, 100)})
+    result = history.effort.estimate(pl.DataFrame({"size": [100], "guess": [20]}), ["size", "guess"])
+    assert result["estimate"].item() == pytest.approx(24, rel=0.4)
+    assert "Far outside" in result["notes"].item()
+
+
+def test_under_drift_a_distant_date_widens_the_range():
+    history = ef.datasets.sample(200).with_columns(pl.col("effort") * (pl.col("project_id") / 200).exp())
+    result = history.effort.estimate(pl.DataFrame({"size": 300, "start_date": [date(2025, 1, 1), date(2035, 1, 1)]}))
+    soon, distant = result["high"] / result["low"]
+    assert distant > 1.5 * soon
+    assert result["notes"].to_list() == [None, "The date is far outside the history's period."]

@@ -144,3 +144,26 @@ def test_expected_totals_hold_on_tasks_with_wild_overruns(public):
     total = shuffled.head(2500).effort.portfolio(shuffled.tail(2500), tasks.features)
     assert total["expected"].item() == pytest.approx(shuffled["effort"].tail(2500).sum(), rel=0.3)
     assert width(total) < 2
+
+
+def test_cells_imputed_beforehand_are_still_doubted():
+    gappy = ONE.with_columns(size=None).effort.impute(FEATURES, donors=HISTORY)
+    result = HISTORY.effort.estimate(gappy, FEATURES)
+    assert "size is missing" in result["notes"].item()
+    assert width(result) > 1.2 * width(HISTORY.effort.estimate(gappy.drop("imputed"), FEATURES))
+
+
+def test_a_portfolio_passes_on_its_projects_notes():
+    notes = HISTORY.effort.portfolio(ONE.with_columns(size=10**6))["notes"].item()
+    assert notes.startswith("For project 301: The size is outside")
+
+
+def test_one_mistyped_effort_does_not_swamp_the_mean():
+    typo = HISTORY.with_columns(HISTORY["effort"].clone().scatter(3, HISTORY["effort"][3] * 1000))
+    clean, spoilt = (history.effort.estimate(NEW, FEATURES)["expected"].sum() for history in (HISTORY, typo))
+    assert spoilt < 1.3 * clean
+
+
+def test_a_managers_three_point_estimate_is_not_taken_for_ours():
+    with pytest.raises(ef.DataError, match="Rename yours"):
+        HISTORY.effort.estimate(ONE.with_columns(estimate=5.0, low=1.0, high=9.0, notes=pl.lit("mine")))

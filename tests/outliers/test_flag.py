@@ -164,3 +164,12 @@ def test_eid_equals_a_plain_loop(k):
     found = frame.effort.flag_outliers(features, "eid", k=k)
     np.testing.assert_allclose(found["outlier_score"], degree, atol=1e-8)
     assert flagged(found) == np.flatnonzero(degree.round(9) > np.percentile(degree.round(9), 90)).tolist()
+
+
+@pytest.mark.parametrize("wrong", [[], [3]])
+def test_lts_flags_nothing_that_lies_on_an_exact_fit(wrong):
+    frame = pl.DataFrame({"project_id": range(12), "size": np.arange(1, 13) * 10.0, "language": list("aaaaabbbbbcc")})
+    frame = frame.with_columns(
+        effort=pl.col("size") * pl.when(pl.col("project_id").is_in(wrong)).then(90).otherwise(10)
+    )
+    assert flagged(frame.effort.flag_outliers(["size", "language"], "lts")) == wrong
