@@ -54,7 +54,7 @@ def _work(pipe: Connection, scratch: str, setup: Callable[..., Callable[[], Any]
     call = setup(*arguments)
     pipe.send("ready")
     before, times, megabytes, began = _peak(resource.RUSAGE_SELF), [], 0.0, time.perf_counter()
-    while not times or (time.perf_counter() - began < (4 if len(times) < 3 else 1) and len(times) < 30):
+    while not times or (time.perf_counter() - began < (2 if len(times) < 3 else 0.5) and len(times) < 30):
         started = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - started)
