@@ -4,7 +4,8 @@ import polars as pl
 
 from effortframe import metrics
 from effortframe.errors import DataError, counted, warn
-from effortframe.frames.names import Columns, Frame, chosen, eager, find, refuse_overwrite, was_imputed
+from effortframe.frames.names import Columns, Frame, chosen, eager, find, refuse_overwrite
+from effortframe.frames.projects import was_imputed
 from effortframe.frames.validation import checked
 
 

@@ -17,9 +17,8 @@ from effortframe.frames.names import (
     fold,
     resolve,
     values_of,
-    was_imputed,
 )
-from effortframe.frames.projects import Feature, Kind, Projects
+from effortframe.frames.projects import Feature, Kind, Projects, was_imputed
 from effortframe.frames.suspects import refuse_copies, refuse_empty_columns, refuse_gap_code, refuse_stray_text
 from effortframe.frames.validation import checked, days
 

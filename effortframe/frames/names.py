@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Bools
 from effortframe.errors import DataError, listing, unknown
 
 Frame = pl.DataFrame | pl.LazyFrame
@@ -98,15 +96,6 @@ def has_own(frame: pl.DataFrame, added: Mapping[str, pl.DataType]) -> bool:
     """Whether the verb that adds these columns has run on the frame."""
     schema = frame.schema
     return all(schema.get(name) == dtype for name, dtype in added.items())
-
-
-def was_imputed(frame: pl.DataFrame, names: Sequence[str]) -> Bools:
-    """Which cells of these columns `impute` filled in."""
-    filled = np.zeros((frame.height, len(names)), bool)
-    for index, name in enumerate(names if has_own(frame, IMPUTED) else ()):
-        if (own := find(frame.columns, name)) is not None:
-            filled[:, index] = frame["imputed"].list.contains(own).fill_null(False).to_numpy()
-    return filled
 
 
 def refuse_overwrite(frame: pl.DataFrame, names: Iterable[str], verb: str) -> None:

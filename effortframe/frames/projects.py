@@ -10,7 +10,7 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.errors import listing
-from effortframe.frames.names import resolve, values_of, was_imputed
+from effortframe.frames.names import IMPUTED, find, has_own, resolve, values_of
 
 Kind = Literal["number", "date", "category"]
 
@@ -159,3 +159,12 @@ class Projects:
         count, first = int(which.sum()), self.take(np.flatnonzero(which)[:5])
         noun, labels = ("row", first.rows + 1) if self.source_ids is None else ("project", first.ids)
         return f"{noun}{'s' if count > 1 else ''} {listing(labels, count)}"
+
+
+def was_imputed(frame: pl.DataFrame, names: Sequence[str]) -> Bools:
+    """Which cells of these columns `impute` filled in."""
+    filled = np.zeros((frame.height, len(names)), bool)
+    for index, name in enumerate(names if has_own(frame, IMPUTED) else ()):
+        if (own := find(frame.columns, name)) is not None:
+            filled[:, index] = frame["imputed"].list.contains(own).fill_null(False).to_numpy()
+    return filled
