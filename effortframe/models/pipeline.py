@@ -1,7 +1,8 @@
 """A model with its imputation, outlier deletion and ranges, all learnt from one history."""
 
+import weakref
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +122,8 @@ class Pipeline:
 
     @cached_property
     def _doubt(self) -> Doubt:
-        return Doubt(self.history, self.log_estimate, self._scale)
+        # Without a cycle, a backtest frees each fold's model as soon as it is done with it.
+        return Doubt(self.history, partial(Pipeline.log_estimate, weakref.proxy(self)), self._scale)
 
     @cached_property
     def _errors(self) -> Floats:

@@ -17,8 +17,9 @@ Connection = duckdb.DuckDBPyConnection
 
 
 def scratch() -> Connection:
-    """An in-memory database that downloads nothing and does not take Python variables for tables."""
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
+    """An in-memory database that downloads nothing, takes no Python variable for a table, and prints nothing."""
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
+    return connection.execute("SET enable_progress_bar = false")  # its bar goes to standard output, even in a pipe
 
 
 def script(name: str, /, **parts: object) -> str:
