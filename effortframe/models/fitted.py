@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -95,11 +94,12 @@ class Fitted:
             between = names[names.index("estimate") : names.index("notes")]
             frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(r"p_overrun|p[\d.]+", name)))
         refuse_overwrite(frame, [*columns, "notes"], "estimate")
-        extreme = max([(1 + level) / 2, *wanted.values()], key=lambda probability: abs(probability - 0.5))
         order = projects.source_order
         return frame.with_columns(
             *(pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()),
-            notes=notes(self._pipeline, projects, prediction.estimate, too_short(forecast, extreme)).gather(order),
+            notes=notes(
+                self._pipeline, projects, prediction.estimate, too_short(forecast, level, wanted.values())
+            ).gather(order),
         )
 
     @one_blas_thread()
@@ -151,24 +151,23 @@ class Fitted:
         middle = np.median(draws)
         total = Forecast(plain * middle, plain, np.log(draws / middle))
         # The draws are many, but they say no more about a tail than the errors that they come from.
-        limited = total if each.supports((1 + level) / 2) else replace(total, errors=each.errors)
-        low, high = limited.range(level)
+        unknown = plain * np.nan
+        low, high = total.range(level) if each.supports((1 + level) / 2) else (unknown, unknown)
         columns = {
             "estimate": total.estimate,
             "low": low,
             "high": high,
             "expected": plain * self._pipeline.expected(projects, each.estimate).sum(),
         }
-        columns |= {name: total.quantile(p) if each.supports(p) else plain * np.nan for name, p in wanted.items()}
+        columns |= {name: total.quantile(p) if each.supports(p) else unknown for name, p in wanted.items()}
         if budget is not None:
             check_between("budget", budget, 0)
             columns["p_overrun"] = total.chance_above(plain * budget)
-        extreme = max([(1 + level) / 2, *wanted.values()], key=lambda probability: abs(probability - 0.5))
         table = pl.DataFrame(
             {"projects": [len(projects)], **columns, "sum_of_estimates": [each.estimate.sum()]}, nan_to_null=True
         )
         noted = notes(self._pipeline, projects, prediction.estimate, None)
-        remarks = [too_short(each, extreme), *of_portfolio(projects, noted)]
+        remarks = [too_short(each, level, wanted.values()), *of_portfolio(projects, noted)]
         return table.with_columns(notes=pl.lit(" ".join(filter(None, remarks)) or None, pl.String))
 
     @property

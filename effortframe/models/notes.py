@@ -1,5 +1,7 @@
 """What a reader should know about each estimate, in words."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -12,7 +14,8 @@ from effortframe.models.pipeline import Pipeline
 from effortframe.models.ranges import Forecast, errors_needed
 
 
-def too_short(forecast: Forecast, probability: float) -> str | None:
+def too_short(forecast: Forecast, level: float, quantiles: Iterable[float]) -> str | None:
+    probability = max([(1 + level) / 2, *quantiles], key=errors_needed)
     if forecast.supports(probability):
         return None
     return (

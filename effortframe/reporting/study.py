@@ -12,7 +12,7 @@ from effortframe.frames.names import ESTIMATED, find, fold, resolve
 from effortframe.frames.validation import SET_ASIDE
 from effortframe.models import MODELS
 from effortframe.models.base import Model
-from effortframe.models.fitted import Fitted
+from effortframe.models.fitted import Fitted, quantile_names
 from effortframe.models.verbs import fit
 from effortframe.reporting import sources
 from effortframe.reporting.options import Estimating, Modelling
@@ -113,7 +113,7 @@ def study(history: Source, options: Modelling, new: Source | None = None) -> Stu
         raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
     if options.record and "project_id" not in fresh.columns:
         raise DataError("`record` needs the ids of the new projects. Say which column holds them, with `id`.")
-    added = [*ESTIMATED, "p_overrun", *(f"p{100 * share:g}" for share in options.quantiles)]
+    added = [*ESTIMATED, "p_overrun", *quantile_names(options.quantiles)]
     moved = sources.moved_aside(fresh.columns, added)
     return Study(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository)
 
