@@ -32,12 +32,24 @@ def members(labels: Ints) -> list[Ints]:
     >>> [rows.tolist() for rows in members(np.array([5, 2, 5]))]
     [[1], [0, 2]]
     """
-    if not len(labels):
-        return []
-    small = labels.min() >= 0 and labels.max() < 1 << 16  # then NumPy sorts in linear time
+    order, edges = runs(labels)
+    return [order[start:end] for start, end in pairwise(edges.tolist()) if end]
+
+
+def runs(labels: Ints) -> tuple[Ints, Ints]:
+    """The rows in order of label, and the edges between one label's rows and the next's."""
+    small = labels.min(initial=0) >= 0 and labels.max(initial=0) < 1 << 16  # then NumPy sorts in linear time
     order = np.argsort(labels.astype(np.uint16) if small else labels, kind="stable")
-    edges = [0, *(np.flatnonzero(np.diff(labels[order])) + 1).tolist(), len(labels)]
-    return [order[start:end] for start, end in pairwise(edges)]
+    return order, np.concatenate([[0], np.flatnonzero(np.diff(labels[order])) + 1, [len(labels)]])
+
+
+def spans(start: Ints, count: Ints) -> Ints:
+    """`count[i]` positions from each `start[i]`.
+
+    >>> spans(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    return np.repeat(start - np.cumsum(count) + count, count) + np.arange(count.sum())
 
 
 def combine(codes: Ints) -> Ints:

@@ -56,7 +56,7 @@ class Design:
 
 def level_counts(codes: Floats) -> Ints:
     """How often each level occurs. Gaps are not counted."""
-    return np.bincount(codes[codes >= 0].astype(np.intp), minlength=1)
+    return np.bincount(np.fmax(codes + 1, 0).astype(np.intp), minlength=2)[1:]
 
 
 def typical(values: Floats, is_category: Bools, mean: bool = False) -> Floats:

@@ -1,6 +1,6 @@
 """Turns a frame into `Projects`, once per verb."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +8,8 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints, combine, pattern_labels
 from effortframe.errors import DataError, listing
-from effortframe.frames.names import (
-    Columns,
-    as_text,
-    chosen,
-    commonest_spellings,
-    find,
-    fold,
-    resolve,
-    values_of,
-)
+from effortframe.frames.levels import spellings
+from effortframe.frames.names import Columns, as_text, chosen, find, fold, resolve, values_of
 from effortframe.frames.projects import Feature, Kind, Projects, was_imputed
 from effortframe.frames.suspects import refuse_copies, refuse_empty_columns, refuse_gap_code, refuse_stray_text
 from effortframe.frames.validation import checked, days
@@ -34,18 +26,19 @@ def encode(frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = (
     roles = checked(frame, "projects", require)
     projects = _without_features(frame, roles)
     numeric_roles = {find(frame.columns, role): role for role in ("effort", "size")}
-    features, columns = [], []
-    for name in sorted(names, key=lambda name: (numeric_roles.get(name) != "size", fold(name), name)):
-        series = roles[numeric_roles[name]] if name in numeric_roles else values_of(frame, name)
-        feature = Feature(name, _kind(series, name), names.index(name), is_size=numeric_roles.get(name) == "size")
-        feature, column = _encode_column(series, feature, projects)
+    names_in_order = sorted(names, key=lambda name: (numeric_roles.get(name) != "size", fold(name), name))
+    given = [roles[numeric_roles[name]] if name in numeric_roles else values_of(frame, name) for name in names_in_order]
+    features = [
+        Feature(name, _kind(series, name), names.index(name), is_size=numeric_roles.get(name) == "size")
+        for name, series in zip(names_in_order, given, strict=True)
+    ]
+    projects = _with_features(projects, features, given)
+    for feature, series, column in zip(projects.features, given, projects.values.T, strict=True):
         if feature.kind == "number":
             refuse_gap_code(feature, column, column, projects)
         elif series.dtype == pl.String:
             refuse_stray_text(feature, column, projects)
-        features.append(feature)
-        columns.append(column)
-    return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
+    return projects
 
 
 def encode_history(frame: pl.DataFrame, features: Columns, require: Sequence[str] = ()) -> Projects:
@@ -67,16 +60,16 @@ def encode_like(
 ) -> Projects:
     """Encode other projects with a history's features. A level that the history lacks gets a new code."""
     roles = checked(frame, schema, require)
-    projects = _without_features(frame, roles)
-    features, columns = [], []
-    for known, past in zip(history.features, history.values.T, strict=True):
-        name = resolve(frame.columns, "size" if known.is_size else known.name)
-        feature, column = _encode_column(roles["size"] if known.is_size else values_of(frame, name), known, projects)
+    names = [resolve(frame.columns, "size" if known.is_size else known.name) for known in history.features]
+    given = [
+        roles["size"] if is_size else values_of(frame, name)
+        for name, is_size in zip(names, history.is_size, strict=True)
+    ]
+    projects = _with_features(_without_features(frame, roles), history.features, given)
+    for feature, column, past in zip(projects.features, projects.values.T, history.values.T, strict=True):
         if feature.kind == "number":
             refuse_gap_code(feature, column, past, projects)
-        features.append(feature)
-        columns.append(column)
-    return replace(projects, features=tuple(features), values=_stack(columns, frame.height))
+    return projects
 
 
 def decode(values: Floats, feature: Feature) -> pl.Series:
@@ -92,15 +85,23 @@ def name_lists(mask: Bools, names: list[str]) -> pl.Series:
     _, first, pattern = np.unique(pattern_labels(mask), return_index=True, return_inverse=True)
     cells = pl.Series(np.where(mask[first], np.arange(len(names)), -1).ravel()).replace(-1, None)
     lists = pl.Series(names).gather(cells).reshape((len(first), len(names))).arr.to_list().list.drop_nulls()
-    return lists.gather(pattern)
+    return lists[pattern]
+
+
+def row_texts(mask: Bools, text: Callable[[list[bool]], str | None]) -> pl.Series:
+    """A text for each row of a mask, worked out once for each distinct row."""
+    if not mask.any():
+        return pl.Series([text([False] * mask.shape[1])], dtype=pl.String).new_from_index(0, len(mask))
+    _, first, pattern = np.unique(pattern_labels(mask), return_index=True, return_inverse=True)
+    return pl.Series([text(row) for row in mask[first].tolist()], dtype=pl.String)[pattern]
 
 
 def groups(names: Sequence[str], *parts: Projects) -> list[Ints]:
     """A label for each combination of the named columns, shared between the parts. A gap is a value of its own."""
     codes = np.empty((sum(map(len, parts)), len(names)), np.intp)
-    for index, name in enumerate(names):
-        text = pl.concat(as_text(part.column(name)) for part in parts)
-        codes[:, index] = np.fmax(_level_codes(text, ())[1], -1)
+    texts = [pl.concat(as_text(part.column(name)) for part in parts) for name in names]
+    for index, spelt in enumerate(spellings(texts)):
+        codes[:, index] = np.fmax(spelt.coded(())[1], -1)
     return np.split(combine(codes), np.cumsum([len(part) for part in parts])[:-1])
 
 
@@ -130,7 +131,7 @@ def _without_features(frame: pl.DataFrame, roles: pl.DataFrame) -> Projects:
 
     effort, size, start, finish = map(role, ("effort", "size", "start_date", "finish_date"))
     measured = ~np.isnan(effort) & ~was_imputed(frame, ["effort"])[rows, 0]
-    return Projects((), _stack([], frame.height), effort, size, start, finish, measured, rows, frame, ids)
+    return Projects((), np.empty((frame.height, 0)), effort, size, start, finish, measured, rows, frame, ids)
 
 
 def _id_order(ids: pl.Series) -> Ints:
@@ -141,8 +142,28 @@ def _id_order(ids: pl.Series) -> Ints:
     return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series().to_numpy().astype(np.intp)
 
 
-def _stack(columns: list[Floats], rows: int) -> Floats:
-    return np.array(columns).T if columns else np.empty((rows, 0))
+def _with_features(projects: Projects, features: Sequence[Feature], given: Sequence[pl.Series]) -> Projects:
+    values, encoded = np.empty((len(features), len(projects))), []
+    kinds = [_kind(series, feature.name) for feature, series in zip(features, given, strict=True)]
+    spelt = iter(
+        spellings(
+            [as_text(series) for feature, series in zip(features, given, strict=True) if feature.kind == "category"]
+        )
+    )
+    for feature, series, kind, column in zip(features, given, kinds, values, strict=True):
+        if feature.kind != "category":
+            column[:] = _numbers(series, kind, feature, projects)
+            encoded.append(feature)
+            continue
+        levels, codes = next(spelt).coded(feature.levels)
+        if len(levels) > MOST_LEVELS:
+            raise DataError(
+                f"Column {feature.name!r} has {len(levels):,} categories, past the limit of {MOST_LEVELS:,}. "
+                "Group them, or leave the column out of `features`."
+            )
+        column[:] = projects.arranged(codes)
+        encoded.append(replace(feature, levels=levels))
+    return replace(projects, features=tuple(encoded), values=values.T)
 
 
 def _kind(series: pl.Series, name: str) -> Kind:
@@ -155,21 +176,12 @@ def _kind(series: pl.Series, name: str) -> Kind:
     raise DataError(f"Column {name!r} holds {series.dtype}. A feature must be numbers, dates or categories.")
 
 
-def _encode_column(series: pl.Series, feature: Feature, projects: Projects) -> tuple[Feature, Floats]:
-    kind = _kind(series, feature.name)
-    if feature.kind == "category":
-        levels, codes = _level_codes(as_text(series), feature.levels)
-        if len(levels) > MOST_LEVELS:
-            raise DataError(
-                f"Column {feature.name!r} has {len(levels):,} categories, past the limit of {MOST_LEVELS:,}. "
-                "Group them, or leave the column out of `features`."
-            )
-        return replace(feature, levels=levels), projects.arranged(codes)
+def _numbers(series: pl.Series, kind: Kind, feature: Feature, projects: Projects) -> Floats:
     if kind == feature.kind:
         column = (days(series) if kind == "date" else series.cast(pl.Float64)).to_numpy()
         column = projects.arranged(column)
         if max(-np.fmin.reduce(column, initial=0), np.fmax.reduce(column, initial=0)) <= 1e100:
-            return feature, column
+            return column
         wrong = np.abs(column) > 1e100
     else:
         text = as_text(series).str.strip_chars()
@@ -187,17 +199,4 @@ def _encode_column(series: pl.Series, feature: Feature, projects: Projects) -> t
             f"Column {feature.name!r} must hold {expected}, but has {found} in {projects.name_rows(wrong)}. "
             "Correct these cells, or make them null."
         )
-    return feature, column
-
-
-def _level_codes(text: pl.Series, known: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
-    counts = [(spelling, count) for spelling, count in text.value_counts().rows() if spelling is not None]
-    written, commonest = [spelling for spelling, _ in counts], commonest_spellings(counts)
-    spelt = text.cast(pl.Enum(written)).to_physical().to_numpy()
-    if text.has_nulls():
-        spelt = np.fmin(spelt, len(written)).astype(np.intp)
-    code = {fold(level): index for index, level in enumerate(known)}
-    fresh = sorted(key for key in commonest if key and key not in code)
-    code.update({key: index for index, key in enumerate(fresh, len(known))})
-    lookup = np.array([*(code.get(fold(spelling), np.nan) for spelling in written), np.nan], dtype=float)
-    return (*known, *(commonest[key] for key in fresh)), lookup.take(spelt)
+    return column

@@ -19,6 +19,7 @@ from effortframe.resources import SCHEMAS
 PROBLEMS = pl.Schema({"row": pl.Int64, "column": pl.String, "reason": pl.String, "value": pl.String})
 SET_ASIDE = ', or set their rows aside with invalid="drop" when you prepare or load them'
 _SCREENED = {"title", "description", "dtype", "required", "nullable", "unique", "in_range"}
+_NO_PROBLEMS = pl.DataFrame(schema=PROBLEMS)
 _DATES = ("start_date", "finish_date")
 
 
@@ -50,12 +51,12 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
                     else "must be a number"
                 )
                 problems.append(_problems(unread.arg_true(), name, reason, raw))
-    typed = pl.DataFrame(columns)
+    typed = pl.DataFrame([column.alias(name) for name, column in columns.items()])
     if "elapsed_days" in rules and all(name in columns for name in _DATES):
         columns["elapsed_days"] = _elapsed_days(columns["start_date"], columns["finish_date"])
     if not all(_clears(columns[name], rules[name]) for name in rules if name in columns):
         problems += _pandera_problems(pl.DataFrame(columns), schema)
-    return typed, pl.concat(problems) if problems else pl.DataFrame(schema=PROBLEMS)
+    return typed, pl.concat(problems) if problems else _NO_PROBLEMS
 
 
 def failure(problems: pl.DataFrame, typed: pl.DataFrame, can_drop: bool = True) -> DataError:

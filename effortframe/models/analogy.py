@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from effortframe.core import mantel
-from effortframe.core.arrays import Bools, Floats, first_minimum, spaced, within
+from effortframe.core.arrays import Bools, Floats, blocks, first_minimum, spaced, within
 from effortframe.core.neighbours import nearest, nearest_others
 from effortframe.core.neighbours.points import Neighbours
 from effortframe.errors import DataError, counted
@@ -103,16 +103,19 @@ class _Neighbourhoods(Predictor):
         self.k = self._best_k() if model.k == "auto" else int(model.k)
 
     def predict(self, new: Projects) -> Prediction:
-        return self._average(self.analogues(new, None))
+        return self._average(new, self._nearest(new))
 
     def held_out(self) -> Prediction:
         if len(self.history) < 2:
             return Prediction.even(np.full(1, np.nan))
         row, distance = self._own_neighbours
-        return self._average(self._weigh(self.history, Neighbours(row[:, : self.k], distance[:, : self.k])))
+        return self._average(self.history, Neighbours(row[:, : self.k], distance[:, : self.k]))
 
     def analogues(self, new: Projects, top: int | None) -> Analogues:
-        found = self._weigh(new, nearest(self.points, self.space(new), self.k, self.space.costs))
+        row, squared = self._nearest(new)
+        rates = self.rate[row]
+        kept, adjusted = self._kept(rates), rates * self._scale(new)[:, None]
+        found = Analogues(row, np.sqrt(squared), adjusted, self._shares(rates, squared, kept), kept)
         return Analogues._make(part[:, :top] for part in found)
 
     def details(self) -> dict[str, Any]:
@@ -124,6 +127,9 @@ class _Neighbourhoods(Predictor):
     def _scale(self, projects: Projects) -> Floats:
         return projects.size if self.model.needs_size else np.ones(len(projects))
 
+    def _nearest(self, new: Projects) -> Neighbours:
+        return nearest(self.points, self.space(new), self.k, self.space.costs)
+
     @cached_property
     def _own_neighbours(self) -> Neighbours:
         most = self.model.max_k if self.model.k == "auto" else int(self.model.k)
@@ -133,24 +139,32 @@ class _Neighbourhoods(Predictor):
         if len(self.history) < 3:
             return 1
         index, distance = self._own_neighbours
-        rates, ks = self.rate[index], np.arange(1, index.shape[1] + 1)
-        if self.model.aggregate == "mean":
-            averages = np.cumsum(rates, axis=1) / ks
-        else:
-            kept = np.ones(rates.shape, bool)
-            averages = np.column_stack(
-                [np.vecdot(self._shares(rates[:, :k], distance[:, :k], kept[:, :k]), rates[:, :k]) for k in ks]
-            )
-        averages -= self.rate[:, None]
-        errors = self._scale(self.history) ** 2 @ (averages * averages)
+        errors, scale = np.zeros(index.shape[1]), self._scale(self.history) ** 2
+        for rows in blocks(*index.shape, 1 << 14):
+            misses = self._averages(self.rate.take(index[rows]), distance[rows]) - self.rate[rows, None]
+            errors += scale[rows] @ (misses * misses)
         # Errors that are only rounding all count as zero.
         return 1 + first_minimum(errors + 1e-14 * self.history.effort @ self.history.effort)
 
-    def _weigh(self, projects: Projects, found: Neighbours) -> Analogues:
-        rates = self.rate[found.row]
-        kept = np.ones(rates.shape, bool) if self.model.trim is None else within(rates, self.model.trim)
-        adjusted = rates * self._scale(projects)[:, None]
-        return Analogues(found.row, np.sqrt(found.distance), adjusted, self._shares(rates, found.distance, kept), kept)
+    def _averages(self, rates: Floats, squared: Floats) -> Floats:
+        """The unfiltered estimate of the rate, with each k in turn."""
+        ks = np.arange(1, rates.shape[1] + 1)
+        if self.model.aggregate == "mean":
+            return np.asarray(rates @ ((ks[:, None] <= ks) / ks))
+        kept = np.ones(rates.shape, bool)
+        return np.column_stack(
+            [np.vecdot(self._shares(rates[:, :k], squared[:, :k], kept[:, :k]), rates[:, :k]) for k in ks]
+        )
+
+    def _average(self, projects: Projects, found: Neighbours) -> Prediction:
+        rate = np.empty(len(projects))
+        for rows in blocks(*found.row.shape, 1 << 14):
+            rates = self.rate.take(found.row[rows])
+            rate[rows] = np.vecdot(self._shares(rates, found.distance[rows], self._kept(rates)), rates)
+        return Prediction.even(rate * self._scale(projects))
+
+    def _kept(self, rates: Floats) -> Bools:
+        return np.ones(rates.shape, bool) if self.model.trim is None else within(rates, self.model.trim)
 
     def _shares(self, rates: Floats, squared: Floats, kept: Bools) -> Floats:
         weight = kept.astype(float)
@@ -161,7 +175,3 @@ class _Neighbourhoods(Predictor):
             same = kept & (squared < 1e-24)  # identical projects share all the weight
             weight = np.where(same.any(axis=1, keepdims=True), same, kept / np.sqrt(np.maximum(squared, 1e-24)))
         return np.asarray(weight / weight.sum(axis=1, keepdims=True))
-
-    @staticmethod
-    def _average(found: Analogues) -> Prediction:
-        return Prediction.even(np.vecdot(found.weight, found.adjusted))

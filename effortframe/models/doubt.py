@@ -64,8 +64,9 @@ def unseen(history: Projects, new: Projects) -> Bools:
     """The cells that hold a category that the history lacks."""
     mask = np.zeros(new.values.shape, bool)
     for column in np.flatnonzero(new.is_category):
-        known = np.flatnonzero(level_counts(history.values[:, column]))
-        mask[:, column] = ~new.gaps[:, column] & ~np.isin(new.values[:, column], known)
+        count = level_counts(history.values[:, column])
+        lacks = np.concatenate([[False], count == 0, [True]])  # a gap, each level, and any later code
+        mask[:, column] = lacks.take(1 + np.fmax(new.values[:, column], -1).astype(np.intp), mode="clip")
     return mask
 
 

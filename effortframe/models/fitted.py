@@ -83,7 +83,7 @@ class Fitted:
             "estimate": forecast.estimate,
             "low": low,
             "high": high,
-            "expected": self._pipeline.expected(projects, forecast.estimate),
+            "expected": self._pipeline.expected(forecast),
         }
         columns |= {name: forecast.quantile(probability) for name, probability in wanted.items()}
         if budget is not None:
@@ -95,12 +95,9 @@ class Fitted:
             frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(r"p_overrun|p[\d.]+", name)))
         refuse_overwrite(frame, [*columns, "notes"], "estimate")
         order = projects.source_order
-        return frame.with_columns(
-            *(pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()),
-            notes=notes(
-                self._pipeline, projects, prediction.estimate, too_short(forecast, level, wanted.values())
-            ).gather(order),
-        )
+        noted = notes(self._pipeline, projects, prediction.estimate, too_short(forecast, level, wanted.values()))
+        figures = [pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()]
+        return frame.hstack([*figures, noted[order].alias("notes")])
 
     @one_blas_thread()
     def analogues(self, new: Frame, *, top: int | None = None) -> pl.DataFrame:
@@ -145,11 +142,9 @@ class Fitted:
             raise DataError("The portfolio is empty: `new` has no project.")
         prediction = self._pipeline.predict(projects)
         each, plain = self._pipeline.forecast(projects, prediction), np.ones(1)
-        draws = (
-            totals(self._pipeline, projects, each.estimate) if each.supports(0.25) else np.full(1, each.estimate.sum())
-        )
+        draws = totals(self._pipeline, projects, each) if each.supports(0.25) else np.full(1, each.estimate.sum())
         middle = np.median(draws)
-        total = Forecast(plain * middle, plain, np.log(draws / middle))
+        total = Forecast(plain * middle, plain, np.log(draws / middle), plain * 0)
         # The draws are many, but they say no more about a tail than the errors that they come from.
         unknown = plain * np.nan
         low, high = total.range(level) if each.supports((1 + level) / 2) else (unknown, unknown)
@@ -157,7 +152,7 @@ class Fitted:
             "estimate": total.estimate,
             "low": low,
             "high": high,
-            "expected": plain * self._pipeline.expected(projects, each.estimate).sum(),
+            "expected": plain * self._pipeline.expected(each).sum(),
         }
         columns |= {name: total.quantile(p) if each.supports(p) else unknown for name, p in wanted.items()}
         if budget is not None:

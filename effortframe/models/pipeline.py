@@ -81,13 +81,16 @@ class Pipeline:
 
     def forecast(self, new: Projects, prediction: Prediction | None = None) -> Forecast:
         estimate, spread = self.predict(new) if prediction is None else prediction
-        return Forecast(self.positive(estimate), np.sqrt(spread**2 + self.doubt(new) / self._scale), self._errors)
+        doubt = self._doubt_of(new)
+        return Forecast(self.positive(estimate), np.sqrt(spread**2 + doubt / self._scale), self._errors, doubt)
 
-    def expected(self, new: Projects, estimate: Floats) -> Floats:
+    def expected(self, forecast: Forecast) -> Floats:
         """The mean effort; NaN for a history with no held-out error."""
-        return self.overruns.mean(estimate, self.doubt(new)) if len(self._errors) else np.full(len(new), np.nan)
+        if not len(forecast.errors):
+            return np.full(len(forecast.estimate), np.nan)
+        return self.overruns.mean(forecast.estimate, forecast.doubt)
 
-    def doubt(self, new: Projects) -> Floats:
+    def _doubt_of(self, new: Projects) -> Floats:
         """The log variance added by gaps, and by values that the history has not seen."""
         new = self.narrow(new)
         cells = self._doubt.of_cells(new.unrecorded | unseen(self.history, new) | far_outside(self.history, new))

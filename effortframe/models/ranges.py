@@ -21,6 +21,7 @@ class Forecast:
     estimate: Floats
     spread: Floats
     errors: Floats  # sorted
+    doubt: Floats  # the log variance that the project's own unknowns add, which `spread` includes
 
     def supports(self, probability: float) -> bool:
         return len(self.errors) >= errors_needed(probability)
@@ -68,7 +69,9 @@ class Overruns:
         # One or two mistyped efforts would swamp a mean, so none counts for much more than the next worst do.
         fence = np.sort(ratio)[-1 - min(len(ratio) // 4, 2 + len(ratio) // 500)] + LONE_OVERRUN
         ratio = np.minimum(ratio, fence)
-        order = np.argsort(np.log(estimate / estimate.max()).round(7), kind="stable")
+        order = np.argsort(
+            np.rint(1e7 * np.log(estimate / estimate.max())).astype(np.intp) * len(ratio) + np.arange(len(ratio))
+        )
         bands = np.array_split(order, int(np.clip(len(order) // BAND, 1, MOST_BANDS)))
         return cls(
             np.array([np.log(estimate[rows[len(rows) // 2]]) for rows in bands]), [ratio[rows] for rows in bands]

@@ -12,15 +12,17 @@ from effortframe.core.arrays import Floats, blocks, spaced
 from effortframe.errors import DataError, quietly
 from effortframe.frames.projects import Projects
 from effortframe.models.pipeline import Pipeline
+from effortframe.models.ranges import Forecast
 
 HALVES = 12
 MOST_REFITTED = 600  # projects; a longer history is sampled, and the variance scaled to its length
 PERIODS = 8
 
 
-def totals(pipeline: Pipeline, new: Projects, estimate: Floats) -> Floats:
+def totals(pipeline: Pipeline, new: Projects, each: Forecast) -> Floats:
     """Sorted draws of the total."""
-    rng, doubt, ratio = np.random.default_rng(pipeline.model.seed), pipeline.doubt(new), pipeline.held_out.ratio
+    rng, ratio = np.random.default_rng(pipeline.model.seed), pipeline.held_out.ratio
+    estimate, doubt = each.estimate, each.doubt
     order = np.lexsort([doubt.round(9), np.log(estimate / estimate.max()).round(7)])
     shared = _model_variance(pipeline, new.take(order)) + _period_variance(pipeline)
     # A project's own errors already hold the shared one, so their sum shrinks towards its mean to leave room.
@@ -46,7 +48,7 @@ def _model_variance(pipeline: Pipeline, new: Projects) -> float:
             for half in (first, ~first):
                 try:
                     refit = Pipeline(pipeline.model, history.take(half))
-                    yield float(np.log(refit.expected(new, refit.positive(refit.predict(new).estimate)).sum()))
+                    yield float(np.log(refit.expected(refit.forecast(new)).sum()))
                 except DataError:  # half may be too few for this model
                     continue
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import polars as pl
 from effortframe.core.arrays import Bools, Floats, Ints, members
 from effortframe.core.design import Design
 from effortframe.errors import warn
-from effortframe.frames.encoding import groups, name_lists
+from effortframe.frames.encoding import groups, row_texts
 from effortframe.frames.names import as_list
 from effortframe.frames.projects import Projects
 
@@ -36,18 +37,20 @@ class Findings(NamedTuple):
     gaps: Bools  # the features, and then effort
 
     def reasons(self, names: Sequence[str]) -> pl.Series:
-        reasons = pl.Series(dtype=pl.String).clear(len(self.score))
-        if len(gappy := np.flatnonzero(self.gaps.any(axis=1))):
-            reasons.scatter(
-                gappy,
-                "Not judged: it has no " + name_lists(self.gaps[gappy], [*names, "effort"]).list.join(", no ") + ".",
-            )
+        """Why each row was flagged or not judged; null for the others."""
+        columns = [*names, "effort"]
+        reasons = row_texts(
+            self.gaps,
+            lambda row: f"Not judged: it has no {', no '.join(compress(columns, row))}." if any(row) else None,
+        )
         for rows, verdict in self.verdicts:
             if len(unjudged := rows[np.isnan(verdict.score)]):
                 reasons.scatter(unjudged, f"Not judged: {verdict.unjudged}.")
-            if verdict.flagged.any():
-                facts = pl.DataFrame({"score": verdict.score[verdict.flagged], "value": verdict.value[verdict.flagged]})
-                reasons.scatter(rows[verdict.flagged], facts.with_columns(reason=verdict.reason)["reason"])
+            if len(flagged := np.flatnonzero(verdict.flagged)):
+                facts = pl.DataFrame(
+                    [pl.Series("score", verdict.score[flagged]), pl.Series("value", verdict.value[flagged])]
+                )
+                reasons.scatter(rows[flagged], facts.select_seq(verdict.reason).to_series())
         return reasons
 
 

@@ -28,15 +28,16 @@ def flag_outliers(
     [520]
     """
     frame = eager(frame)
-    if not has_own(frame, FLAGGED):
+    if not (again := has_own(frame, FLAGGED)):
         refuse_overwrite(frame, FLAGGED, "flag_outliers")
     projects, findings = _examine(frame, features, method, seed, options)
     order = projects.source_order
-    return frame.with_columns(
-        is_outlier=pl.Series(findings.flagged[order]),
-        outlier_score=pl.Series(findings.score[order], nan_to_null=True),
-        outlier_reason=findings.reasons(projects.names)[order],
-    )
+    added = [
+        pl.Series("is_outlier", findings.flagged[order]),
+        pl.Series("outlier_score", findings.score[order], nan_to_null=True),
+        findings.reasons(projects.names)[order].alias("outlier_reason"),
+    ]
+    return frame.with_columns(added) if again else frame.hstack(added)
 
 
 def drop_outliers(

@@ -18,7 +18,7 @@ def width(result):
 
 
 def test_quantiles_chances_and_the_mean_by_hand():
-    forecast = Forecast(np.array([100.0]), np.ones(1), np.log([0.5, 1, 4]))
+    forecast = Forecast(np.array([100.0]), np.ones(1), np.log([0.5, 1, 4]), np.zeros(1))
     assert [forecast.quantile(p)[0] for p in (0.25, 0.5, 0.625)] == pytest.approx([50, 100, 200])
     assert np.isnan(forecast.quantile(0.8)[0])
     assert forecast.chance_above(np.array([200.0]))[0] == pytest.approx(0.375)

@@ -3,41 +3,78 @@
 The distance is the sum of |difference| ** power over the numbers, plus a cost for each category that differs.
 A column in which the query has a gap is left out. Ties go to the lower index.
 
-Two routes give the same answer: `screening` for small or wide searches, and `trees` for large, narrow ones.
+Three routes give the same answer, and each query takes the cheapest: screening a shortlist of cells, k-d trees where
+the lists are long and the numbers few, and screening everything for what those two leave unsettled.
 """
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, patterns
-from effortframe.core.neighbours.copies import distinct
-from effortframe.core.neighbours.points import Neighbours, Points
+from effortframe.core.arrays import Floats, Ints, patterns
+from effortframe.core.neighbours.copies import candidates, distinct
+from effortframe.core.neighbours.points import Neighbours, Points, apart
 from effortframe.core.neighbours.screening import by_blocks
-from effortframe.core.neighbours.trees import TREE_DIMENSIONS, by_cells, tree_pays
+from effortframe.core.neighbours.shortlists import Shortlists
+from effortframe.core.neighbours.trees import TREE_DIMENSIONS, by_trees, tree_pays
+
+FEW_PAIRS = 200_000  # fewer take less time to screen than to avoid
 
 
 def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
     """The `k` nearest reference points to each query. The reference has no gaps, and at least `k` points."""
-    first, copy = distinct(np.column_stack([queries.numbers, queries.codes]))
-    queries = queries.take(first)
-    found = Neighbours(np.empty((len(first), k), np.intp), np.empty((len(first), k)))
-    pending = np.ones(len(first), bool)
-    if tree_pays(len(reference), len(queries), k):
-        gaps = np.column_stack([np.isnan(queries.numbers), queries.codes < 0])
-        for rows in patterns(gaps):
-            numbers, codes = np.split(~gaps[rows[0]], [queries.numbers.shape[1]])
-            if numbers.sum() <= TREE_DIMENSIONS and tree_pays(len(reference), len(rows), k):
-                past, own = reference.select(numbers, codes), queries.take(rows).select(numbers, codes)
-                (found.row[rows], found.distance[rows]), pending[rows] = by_cells(past, own, k, costs[codes], power)
-    if pending.any():
-        found.row[pending], found.distance[pending] = by_blocks(
-            reference, queries.take(np.flatnonzero(pending)), k, costs, power
-        )
-    return found.of(copy)
+    if len(reference) * len(queries) <= FEW_PAIRS:
+        return by_blocks(reference, queries, k, costs, power, Shortlists.everything(len(reference), len(queries)))
+    eligible, (first, copy) = candidates(reference, k), distinct(queries)
+    found = _by_cheapest_route(
+        reference if eligible is None else reference.take(eligible),
+        queries if copy is None else queries.take(first),
+        k,
+        costs,
+        power,
+    )
+    return (found if eligible is None else Neighbours(eligible.take(found.row), found.distance)).of(copy)
 
 
 def nearest_others(points: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
     """Each point's `k` nearest, itself excluded. Among duplicates a point need not come first in its own list."""
     index, distance = nearest(points, points, k + 1, costs, power)
-    others = index != np.arange(len(points))[:, None]
+    rows = np.flatnonzero(index[:, 0] != np.arange(len(points)))
+    others = index[rows] != rows[:, None]
     others[others.all(axis=1), -1] = False
-    return Neighbours(index[others].reshape(-1, k), distance[others].reshape(-1, k))
+    for part in (index, distance):
+        part[rows, 1:] = part[rows][others].reshape(-1, k)
+    return Neighbours(index[:, 1:], distance[:, 1:])
+
+
+def _by_cheapest_route(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> Neighbours:
+    n, everything = len(reference), Shortlists.everything(len(reference), len(queries))
+    found = Neighbours.empty(len(queries), k)
+    pending, lists = np.ones(len(queries), bool), Shortlists.by_cells(reference, queries, k, costs)
+
+    def trees(rows: Ints, length: Ints) -> None:
+        """Settles the gap patterns whose trees cost less than screening `length` points for each query."""
+        if not tree_pays(n, len(rows), k, int(length.sum())):
+            return
+        gaps = np.column_stack([np.isnan(queries.numbers), queries.codes < 0])[rows]
+        for part in patterns(gaps):
+            numbers, codes = np.split(~gaps[part[0]], [queries.numbers.shape[1]])
+            if numbers.sum() <= TREE_DIMENSIONS and tree_pays(n, len(part), k, int(length[part].sum())):
+                own = rows[part]
+                (found.row[own], found.distance[own]), pending[own] = by_trees(
+                    reference.select(numbers, codes), queries.take(own).select(numbers, codes), k, costs[codes], power
+                )
+
+    if lists:
+        trees(np.arange(len(queries)), lists.length[lists.of_query])
+        if len(rows := np.flatnonzero(pending)):
+            near = by_blocks(reference.numeric, queries.numeric.take(rows), k, costs[:0], power, lists.take(rows))
+            pending[rows] = ~apart(near.distance[:, -1], lists.beyond[lists.of_query[rows]])
+            if len(rows) == len(queries):
+                found = near
+            else:
+                found.row[rows], found.distance[rows] = near
+    trees(rows := np.flatnonzero(pending), np.full(len(rows), n))
+    if len(rows := np.flatnonzero(pending)):
+        found.row[rows], found.distance[rows] = by_blocks(
+            reference, queries.take(rows), k, costs, power, everything.take(rows)
+        )
+    return found

@@ -1,11 +1,12 @@
 """Points, their exact distances, and the one rule that orders neighbours."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from effortframe.core.arrays import TIE, Bools, Floats, Ints
+from effortframe.core.arrays import TIE, Bools, Floats, Ints, combine
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,41 @@ class Points:
     def select(self, numbers: Bools, codes: Bools) -> Self:
         return type(self)(self.numbers[:, numbers], self.codes[:, codes])
 
+    @property
+    def numeric(self) -> Self:
+        return type(self)(self.numbers, self.codes[:, :0])
+
+    @cached_property
+    def cells(self) -> Ints:
+        """A label that points share when they agree in every category."""
+        return combine(self.codes)
+
+    @cached_property
+    def copies(self) -> tuple[Ints, Bools]:
+        """An order that brings equal points together, lowest index first, and where each run starts."""
+        columns = [self.cells.view(np.uint64), *self.numbers.view(np.uint64).T]
+        key = np.zeros(len(self), np.uint64)
+        for column in columns:
+            key ^= column
+            key ^= key >> np.uint64(32)
+            key *= np.uint64(0x9E3779B97F4A7C15)
+        # With the index in the low bits a plain sort is stable. A collision only splits a run, which is harmless.
+        width = np.uint64(len(self).bit_length())
+        key = np.sort(key >> width << width | np.arange(len(self), dtype=np.uint64))
+        order = (key & ((np.uint64(1) << width) - np.uint64(1))).astype(np.intp)
+        starts = np.ones(len(self), bool)
+        alike = np.flatnonzero(key[1:] >> width == key[:-1] >> width)
+        starts[alike + 1] = np.any([column[order[alike]] != column[order[alike + 1]] for column in columns], axis=0)
+        return order, starts
+
 
 class Neighbours(NamedTuple):
     row: Ints  # (queries, k), nearest first
     distance: Floats  # raised to `power`
+
+    @classmethod
+    def empty(cls, queries: int, k: int) -> "Neighbours":
+        return cls(np.empty((queries, k), np.intp), np.empty((queries, k)))
 
     def of(self, queries: Ints | None) -> "Neighbours":
         return (
@@ -35,9 +67,8 @@ class Neighbours(NamedTuple):
         )
 
 
-def distances(reference: Points, queries: Points, index: Ints, costs: Floats, power: int = 2) -> Floats:
-    """The exact distance from each query to the reference points in its row of `index`."""
-    total = np.zeros(index.shape)
+def distances(reference: Points, queries: Points, index: Ints, costs: Floats, power: int, total: Floats) -> Floats:
+    """Adds to `total` the exact distance from each query to the reference points in its row of `index`."""
     for past, own in zip(reference.numbers.T, queries.numbers.T, strict=True):
         difference = past.take(index)
         difference -= own[:, None]
@@ -48,18 +79,31 @@ def distances(reference: Points, queries: Points, index: Ints, costs: Floats, po
     return total
 
 
-def rank(index: Ints, distance: Floats, k: int, ordered: bool = False) -> Neighbours:
-    """The `k` best candidates of each row: by distance, and by index among ties."""
-    if not ordered:
-        order = np.argsort(distance, axis=1) + distance.shape[1] * np.arange(len(distance))[:, None]
-        index, distance = index.take(order), distance.take(order)
+def rank(index: Ints, distance: Floats, k: int) -> Neighbours:
+    """The `k` best candidates of each row: by distance, and by index among ties. Reorders its arguments."""
+    flat, width = distance.ravel(), distance.shape[1]
+    settled = np.ones(len(flat), bool)
+    settled[:-1] = apart(flat[:-1], flat[1:])
+    settled[width - 1 :: width] = True
+    if not settled.all():
+        rows = np.flatnonzero(np.bincount(np.flatnonzero(~settled) // width))
+        index[rows], distance[rows] = _sorted(index[rows], distance[rows], k)
+    return Neighbours(index[:, :k], distance[:, :k])
+
+
+def _sorted(index: Ints, distance: Floats, k: int) -> tuple[Ints, Floats]:
+    # Sorting is twice as fast as argsort, so each position rides in low bits that no tie depends on.
+    width = distance.shape[1]
+    low = (1 << width.bit_length()) - 1
+    order = np.sort(distance.view(np.int64) & ~low | np.arange(width), axis=1) & low
+    order += width * np.arange(len(distance))[:, None]
+    index, distance = index.take(order), distance.take(order)
     steps = apart(distance[:, :-1], distance[:, 1:])
     if len(tied := np.flatnonzero(~steps[:, :k].all(axis=1))):
         keys = index[tied]
         keys[:, 1:] += np.cumsum(steps[tied], axis=1) << 32
-        keys.sort(axis=1)
-        index[tied] = keys & 0xFFFFFFFF
-    return Neighbours(index[:, :k], distance[:, :k])
+        index[tied] = np.sort(keys, axis=1) & 0xFFFFFFFF
+    return index, distance
 
 
 def apart(nearer: Floats, farther: Floats | float) -> Bools:

@@ -1,52 +1,83 @@
-"""Neighbours by screening blocks of all pairs in single precision, and ranking the survivors exactly."""
+"""Neighbours by screening blocks of pairs in single precision, and ranking the survivors exactly."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from effortframe.core.arrays import Floats, Ints, blocks
-from effortframe.core.neighbours.copies import candidates
+from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.core.neighbours.points import Neighbours, Points, distances, rank
+from effortframe.core.neighbours.rough import Rough, Singles
+from effortframe.core.neighbours.shortlists import Shortlists
 from effortframe.core.threads import cores, in_threads
 from effortframe.errors import DataError
 
-ONE_HOT_LEVELS = 24
 MOST_PAIRS = 250_000**2
+BLOCK = 1 << 19  # pairs screened at once
+RANKED = 1 << 14  # neighbours ranked at once
+SHORT = 256  # candidates; a power of two
+WORTH_A_THREAD = 1 << 23  # pairs
 
 
-def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> Neighbours:
-    eligible = candidates(np.column_stack([reference.numbers, reference.codes]), k)
-    n = len(eligible)
-    refuse_quadratic(n * len(queries), "An exact neighbour search on these features")
-    reference = reference.take(eligible)
-    rough = _Rough(reference, queries, costs, power)
-    found = Neighbours(np.empty((len(queries), k), np.intp), np.empty((len(queries), k)))
-    step = max(16, (1 << 19) // n)
+def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: int, lists: Shortlists) -> Neighbours:
+    """The nearest in each query's shortlist. `costs` is for any categories that the lists have not priced."""
+    if not len(queries):
+        return Neighbours.empty(0, k)
+    order = np.argsort(lists.length[lists.of_query] * len(lists.length) + lists.of_query)
+    of_query, queries = lists.of_query[order], queries.take(order)
+    width, starts_list = lists.length[of_query], np.diff(of_query, prepend=-1) != 0
+    refuse_quadratic(int(width.sum()), "An exact neighbour search on these features")
+    rough = Rough.between(reference, queries, costs, power)
+    found = Neighbours.empty(len(queries), k)
 
-    def search(share: slice) -> None:
-        """Screens blocks that fit the cache, and ranks the survivors of several at once."""
-        buffer, screened, first = np.empty((min(step, share.stop - share.start), n), np.float32), [], share.start
-        for start in range(share.start, share.stop, step):
-            rows = slice(start, min(start + step, share.stop))
-            block = buffer[: rows.stop - start]
-            screened.append(_screen(block, rough.fill(rows, block, k), k))
-            if rows.stop == share.stop or (rows.stop - first) * max(count.max() for count, _ in screened) > 1 << 14:
-                done, (count, columns) = slice(first, rows.stop), map(np.concatenate, zip(*screened, strict=True))
-                exact = partial(distances, reference, queries.take(done), costs=costs, power=power)
-                index, found.distance[done] = _best(count, columns, k, exact)
-                found.row[done], screened, first = eligible[index], [], rows.stop
+    def search(job: slice) -> None:
+        first = starts_list[job].copy()
+        first[0] = True
+        index, cost = lists.points(of_query[job][first])
+        offset, to_points = np.cumsum(width[job] * first) - width[job], rough.to(index, cost)
+        # One roomy buffer, mostly never touched, spares the allocator from fetching fresh pages for every block.
+        buffer = np.empty(max(4 * BLOCK, 32 * width[job][-1]), np.float32)
+        for block in _blocks_of(width[job], k):
+            rows = slice(job.start + block.start, job.start + block.stop)
+            pairs = to_points.of(rows, offset[block], width[rows], buffer)
+            column, padding = _screen(pairs, k, rough.error, rough.reach[rows])
+            column += offset[block, None]
+            points, priced = index.take(column, mode="clip"), cost.take(column, mode="clip")
+            priced[padding] = np.inf
+            exact = distances(reference, queries.take(rows), points, costs, power, priced)
+            found.row[order[rows]], found.distance[order[rows]] = rank(points, exact, k)
 
-    shares = max(cores() if n * len(queries) > 1 << 20 else 1, n * len(queries) >> 26)
-    in_threads(search, blocks(len(queries), 1, -(-len(queries) // shares)), "Finding neighbours")
+    # In pairs: ranking a neighbour, or fetching a point of a list, costs about as much as screening 30.
+    in_threads(search, _shares(width + 30 * (k + width * starts_list), 512 * int(width[-1])), "Finding neighbours")
     return found
+
+
+def _shares(work: Ints, least: int) -> list[slice]:
+    """Runs of rows with equal work: one for each core, or more on a long search, to bound memory and show progress."""
+    done = np.cumsum(work)
+    shares = max(cores() if done[-1] > WORTH_A_THREAD else 1, int(done[-1]) // max(64 * BLOCK, least))
+    edges = np.unique(np.searchsorted(done, np.arange(shares + 1) * done[-1] // shares, side="right"))
+    return [slice(*ends) for ends in pairwise(edges.tolist())]
+
+
+def _blocks_of(width: Ints, k: int) -> Iterator[slice]:
+    """Rows of rising width, in blocks that fit the cache and need little padding."""
+    start = 0
+    while start < len(width):
+        least = int(width[start])
+        stop = min(start + max(16, min(BLOCK // least, RANKED // k)), int(np.searchsorted(width, least * 3 // 2 + 32)))
+        yield slice(start, stop)
+        start = stop
 
 
 def least_of(distance: Floats, k: int) -> Neighbours:
     """The `k` least of each row of distances of about unit size, which carry a matrix product's rounding error."""
-    return _best(*_screen(distance, 1e-9, k), k, lambda index: np.take_along_axis(distance, index, 1).round(9))
+    column, padding = _below_bound(distance, k, 1e-9, 1)
+    exact = np.take_along_axis(distance, column, 1).round(9)
+    exact[padding] = np.inf
+    return rank(column, exact, k)
 
 
 def refuse_quadratic(pairs: int, job: str) -> None:
@@ -57,66 +88,37 @@ def refuse_quadratic(pairs: int, job: str) -> None:
         )
 
 
-class _Rough:
-    """Distances in single precision, less a constant for each query, and mostly from one matrix product."""
-
-    def __init__(self, reference: Points, queries: Points, costs: Floats, power: int) -> None:
-        centre = reference.numbers.mean(axis=0)  # products lose everything on a column with a large offset
-        self.seen, self.power, self.costs = ~np.isnan(queries.numbers), power, costs
-        self.past = np.ascontiguousarray((reference.numbers - centre).T, np.float32)
-        # Beyond the clip a query is equally far from everything, and single precision would overflow.
-        self.own = np.where(self.seen, queries.numbers - centre, 0).clip(-1e15, 1e15).astype(np.float32)
-        left: list[NDArray[Any]] = [np.empty((len(queries), 0))]
-        right: list[NDArray[Any]] = [np.empty((0, len(reference)))]
-        if power == 2:
-            gappy, squares = ~self.seen.all(axis=0), self.past * self.past
-            left += [-2 * self.own, self.seen[:, gappy], np.ones((len(queries), 1))]
-            right += [self.past, squares[gappy], squares[~gappy].sum(axis=0)]
-        self.compared = []
-        for past, own, cost in zip(reference.codes.T, queries.codes.T, costs, strict=True):
-            if (beyond := int(past.max()) + 1) <= ONE_HOT_LEVELS:
-                left.append((own[:, None] == np.arange(beyond)) * -cost)
-                right.append(past == np.arange(beyond)[:, None])
-            else:
-                small = np.min_scalar_type(-beyond - 1)
-                self.compared.append((past.astype(small), np.minimum(own, beyond).astype(small), np.float32(cost)))
-        self.left, self.right = np.hstack(left, dtype=np.float32), np.vstack(right, dtype=np.float32)
-        self.reach = 4 * (np.abs(self.own, dtype=float) ** power).sum(axis=1) + 2 * costs.sum()
-
-    def fill(self, rows: slice, out: NDArray[np.float32], k: int) -> Floats:
-        """Returns the rounding error's bound. It grows with the query's length and with its k-th distance."""
-        np.matmul(self.left[rows], self.right, out=out)
-        if self.power == 1:
-            step = np.empty_like(out)
-            for values, own, seen in zip(self.past, self.own[rows].T, self.seen[rows].T, strict=True):
-                np.abs(np.subtract(own[:, None], values, out=step), out=step)
-                step[~seen] = 0
-                out += step
-        for past, own, cost in self.compared:
-            out -= (own[rows, None] == past) * cost
-        terms = 2 * len(self.past) + len(self.costs) + 8
-        return np.asarray(2.5e-7 * terms * (self.reach[rows] + np.abs(out[:, :k]).max(axis=1)))
+def _screen(rough: Singles, k: int, error: float, reach: Floats) -> tuple[Ints, Bools]:
+    """The columns that could be among each row's `k` least, and which of them only pad a row. Spoils `rough`."""
+    if rough.shape[1] > SHORT:
+        return _below_bound(rough, k, error, reach)
+    # Short rows are quickest sorted whole, with each column's number in the low bits of its distance.
+    keys = rough.view(np.int32)
+    keys &= -SHORT
+    keys |= np.arange(rough.shape[1], dtype=np.int32)
+    keys.sort(axis=1)
+    bound = _bound(np.abs(rough[:, k - 1]), error + SHORT * 2.0**-23, reach).astype(np.float32).view(np.int32)
+    kept = k
+    while kept < rough.shape[1] and (keys[:, kept] <= bound + SHORT).any():
+        kept += 1 + (kept - k) // 2
+    return (keys[:, :kept] & SHORT - 1).astype(np.intp), keys[:, :kept] >= np.float32(np.inf).view(np.int32)
 
 
-def _screen(rough: NDArray[np.floating[Any]], slack: Floats | float, k: int) -> tuple[Ints, Ints]:
-    """How many columns could be among each row's `k` least, and all those columns, row after row.
-
-    `rough` is within `slack` of the truth, give or take a constant per row. The k-th least of a row's group minima
-    bounds its k-th least value, and takes one vectorised pass to find.
-    """
+def _below_bound(rough: NDArray[np.floating[Any]], k: int, error: float, reach: Floats | float) -> tuple[Ints, Bools]:
+    """The k-th least of a row's group minima bounds its k-th least value, and takes one vectorised pass to find."""
     rows, n = rough.shape
-    depth = max(1, n // max(8 * k, 256))
+    depth = max(1, n // max(5 * k, 128))
     minima = rough[:, : n - n % depth].reshape(rows, depth, -1).min(axis=1)
     minima.partition(k - 1, axis=1)
-    cells = np.flatnonzero(rough <= (minima[:, k - 1] + 2 * slack).astype(rough.dtype)[:, None])
+    cells = np.flatnonzero(rough <= _bound(minima[:, k - 1], error, reach).astype(rough.dtype)[:, None])
     row = cells // n
-    return np.bincount(row, minlength=rows), cells - row * n
-
-
-def _best(count: Ints, columns: Ints, k: int, exact: Callable[[Ints], Floats]) -> Neighbours:
+    count = np.bincount(row, minlength=rows)
     padding = np.arange(count.max()) >= count[:, None]
-    index = np.zeros(padding.shape, np.intp)
-    index[~padding] = columns
-    distance = exact(index)
-    distance[padding] = np.inf
-    return rank(index, distance, k)
+    column = np.zeros(padding.shape, np.intp)
+    column[~padding] = cells - row * n
+    return column, padding
+
+
+def _bound(kth: NDArray[np.floating[Any]], error: float, reach: Floats | float) -> Floats:
+    """No true neighbour's rough distance is above this, if each is within `error * (reach + distance)` of the truth."""
+    return np.asarray(kth + 2 * error * (reach + np.abs(kth)))

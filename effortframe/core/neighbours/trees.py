@@ -12,11 +12,12 @@ from effortframe.core.threads import cores, in_threads
 TREE_DIMENSIONS = 8
 
 
-def tree_pays(n: int, queries: int, k: int) -> bool:
-    return n * queries > _tree_cost(n, queries, k) + 2_000_000
+def tree_pays(n: int, queries: int, k: int, pairs: int) -> bool:
+    """Whether a tree beats screening that many pairs."""
+    return pairs > _tree_cost(n, queries, k) + 2_000_000
 
 
-def by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> tuple[Neighbours, Bools]:
+def by_trees(reference: Points, queries: Points, k: int, costs: Floats, power: int) -> tuple[Neighbours, Bools]:
     """Search with ever more categories free to differ. Also returns the queries that blocks had better finish.
 
     A true neighbour is among the `k` best of the search that frees exactly the categories in which it differs.
@@ -30,7 +31,7 @@ def by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: i
         cost, free = waiting.pop(0)
         pending = ~apart(best.distance[:, -1], cost) if free else np.ones(len(queries), bool)
         rows = np.flatnonzero(pending)
-        if free and not tree_pays(n, max(0, len(rows) - spent // n), k):
+        if free and not tree_pays(n, len(rows), k, n * len(rows) - spent):
             return best, pending
         if not len(rows):
             break
@@ -38,7 +39,7 @@ def by_cells(reference: Points, queries: Points, k: int, costs: Floats, power: i
         cells = combine(np.delete(codes, free, axis=1))
         found = _within_cells(reference.numbers, cells[:n], queries.numbers[rows], cells[n + rows], k, power)
         if free:
-            exact = distances(reference, queries.take(rows), found.row, costs, power)
+            exact = distances(reference, queries.take(rows), found.row, costs, power, np.zeros(found.row.shape))
             found = _merge(
                 best.row[rows], best.distance[rows], found.row, np.where(np.isinf(found.distance), np.inf, exact)
             )
@@ -70,13 +71,13 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
         np.log2(2 + 4 * past.shape[1] * max(np.abs(past).max(initial=0), np.abs(own).max(initial=0)))
     )
     past, own = np.column_stack([past, past_cells * (2 * reach)]), np.column_stack([own, own_cells * (2 * reach)])
-    eligible = candidates(past, k)
-    eligible = eligible[_by_locality(past[eligible])]
+    eligible = candidates(Points(past, np.empty((len(past), 0), np.intp)), k)
+    eligible = _by_locality(past) if eligible is None else eligible[_by_locality(past[eligible])]
     tree = KDTree(past[eligible], leafsize=24, balanced_tree=False)
     eligible = np.append(eligible, 0)  # the tree marks "no neighbour" with an index past its end
     own = np.ascontiguousarray(own)
-    first, copy = distinct(own)
-    found = Neighbours(np.empty((len(first), k), np.intp), np.empty((len(first), k)))
+    first, copy = distinct(Points(own, np.empty((len(own), 0), np.intp)))
+    found = Neighbours.empty(len(first), k)
 
     def search(rows: Ints) -> None:
         width = k + 1
@@ -85,7 +86,7 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
             for part in (rows[block] for block in blocks(len(rows), width)):
                 length, index = tree.query(own.take(first[part], axis=0), width, p=power, distance_upper_bound=reach)
                 distance = np.asarray(length) ** power
-                found.row[part], found.distance[part] = rank(eligible.take(index), distance, k, ordered=True)
+                found.row[part], found.distance[part] = rank(eligible.take(index), distance, k)
                 # A tie that runs to the last candidate may hide a lower index.
                 unsettled.append(part[np.isfinite(distance[:, -1]) & ~apart(distance[:, k - 1], distance[:, -1])])
             rows, width = np.concatenate(unsettled), 2 * width + 4
