@@ -69,10 +69,12 @@ class Neighbours(NamedTuple):
 
 def distances(reference: Points, queries: Points, index: Ints, costs: Floats, power: int, total: Floats) -> Floats:
     """Adds to `total` the exact distance from each query to the reference points in its row of `index`."""
-    for past, own in zip(reference.numbers.T, queries.numbers.T, strict=True):
+    gaps = np.isnan(queries.numbers)
+    for past, own, gap, gappy in zip(reference.numbers.T, queries.numbers.T, gaps.T, gaps.any(axis=0), strict=True):
         difference = past.take(index)
         difference -= own[:, None]
-        difference[np.isnan(own)] = 0
+        if gappy:
+            difference[gap] = 0
         total += (np.square if power == 2 else np.abs)(difference, out=difference)
     for past, own, cost in zip(reference.codes.T, queries.codes.T, costs, strict=True):
         total += (past.take(index) != own[:, None]) * (cost * (own >= 0))[:, None]

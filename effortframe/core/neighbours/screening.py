@@ -1,5 +1,6 @@
 """Neighbours by screening blocks of pairs in single precision, and ranking the survivors exactly."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -15,8 +16,9 @@ from effortframe.core.threads import cores, in_threads
 from effortframe.errors import DataError
 
 MOST_PAIRS = 250_000**2
-BLOCK = 1 << 19  # pairs screened at once
+BLOCK = 1 << 20  # pairs screened at once
 RANKED = 1 << 14  # neighbours ranked at once
+TALL = 32  # queries at least, so that a matrix product is worth its set-up
 SHORT = 256  # candidates; a power of two
 WORTH_A_THREAD = 1 << 23  # pairs
 
@@ -38,7 +40,7 @@ def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: 
         index, cost = lists.points(of_query[job][first])
         offset, to_points = np.cumsum(width[job] * first) - width[job], rough.to(index, cost)
         # One roomy buffer, mostly never touched, spares the allocator from fetching fresh pages for every block.
-        buffer = np.empty(max(4 * BLOCK, 32 * width[job][-1]), np.float32)
+        buffer = np.empty(max(4 * BLOCK, 2 * TALL * width[job][-1]), np.float32)
         for block in _blocks_of(width[job], k):
             rows = slice(job.start + block.start, job.start + block.stop)
             pairs = to_points.of(rows, offset[block], width[rows], buffer)
@@ -67,7 +69,7 @@ def _blocks_of(width: Ints, k: int) -> Iterator[slice]:
     start = 0
     while start < len(width):
         least = int(width[start])
-        stop = min(start + max(16, min(BLOCK // least, RANKED // k)), int(np.searchsorted(width, least * 3 // 2 + 32)))
+        stop = min(start + max(TALL, min(BLOCK // least, RANKED // k)), int(np.searchsorted(width, least * 3 // 2 + 32)))
         yield slice(start, stop)
         start = stop
 
@@ -105,12 +107,17 @@ def _screen(rough: Singles, k: int, error: float, reach: Floats) -> tuple[Ints, 
 
 
 def _below_bound(rough: NDArray[np.floating[Any]], k: int, error: float, reach: Floats | float) -> tuple[Ints, Bools]:
-    """The k-th least of a row's group minima bounds its k-th least value, and takes one vectorised pass to find."""
+    """The k-th least of a row's group minima bounds its k-th least value, and only a few groups get under it."""
     rows, n = rough.shape
-    depth = max(1, n // max(5 * k, 128))
-    minima = rough[:, : n - n % depth].reshape(rows, depth, -1).min(axis=1)
-    minima.partition(k - 1, axis=1)
-    cells = np.flatnonzero(rough <= _bound(minima[:, k - 1], error, reach).astype(rough.dtype)[:, None])
+    groups = min(n, max(5 * k, -(-math.isqrt(n * k) // 64) * 64))
+    minima = rough[:, : n - n % groups].reshape(rows, -1, groups).min(axis=1)
+    np.minimum(minima[:, : n % groups], rough[:, n - n % groups :], out=minima[:, : n % groups])
+    bound = _bound(np.partition(minima, k - 1, axis=1)[:, k - 1], error, reach).astype(rough.dtype)
+    row, group = np.divmod(np.flatnonzero(minima <= bound[:, None]), groups)
+    cells = (row * n + group)[:, None] + np.arange(0, n, groups)
+    below = rough.take(cells, mode="clip") <= bound[row, None]
+    below[:, -1] &= group + (below.shape[1] - 1) * groups < n
+    cells = cells.take(np.flatnonzero(below))
     row = cells // n
     count = np.bincount(row, minlength=rows)
     padding = np.arange(count.max()) >= count[:, None]
