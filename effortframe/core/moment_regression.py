@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, blocks
-from effortframe.core.normal import Gaps, Normal
+from effortframe.core.arrays import Floats, Ints, blocks
+from effortframe.core.normal import Normal
 
 MOST_TERMS = 64  # the information matrix grows with the fourth power
 
@@ -31,7 +31,7 @@ def standard_errors(fit: Normal) -> Floats:
     """Of `regression`'s coefficients, by the delta method on the observed information, which is valid under MAR."""
     d = len(fit.offset)
     first, second = np.triu_indices(d)
-    information = _information(fit)
+    information = _information(fit, first, second)
     slopes = np.linalg.solve(fit.scatter[:-1, :-1], fit.scatter[:-1, -1])
     contrast, moved = np.r_[-slopes, 1], np.zeros((d, len(first)))
     moved[first, np.arange(len(first))] += contrast[second]
@@ -43,36 +43,30 @@ def standard_errors(fit: Normal) -> Floats:
     return np.asarray(np.sqrt(np.where(variances > 0, variances, np.nan)) * fit.unit[-1])
 
 
-def _information(fit: Normal) -> Floats:
+def _information(fit: Normal, i: Ints, j: Ints) -> Floats:
     """Minus the Hessian of the log-likelihood, by the means and then by each symmetric step E_ij + E_ji of the scatter.
 
     A pattern with padded inverse covariance K and scores u = K z adds n K, K dS sum(u), and
     tr(K dS (sum(u u') - n K / 2) dS') to the three blocks.
     """
     assert fit.summary
-    d, (_, _, scores, ones, mask) = len(fit.offset), fit.summary
+    d, (_, _, scores, ones, mask, gaps) = len(fit.offset), fit.summary
     centred = np.ascontiguousarray(scores - ~mask * np.outer(ones, fit.offset))
-    Gaps(mask).fill(centred, fit.precision)
-    scores = np.column_stack([centred @ fit.precision, ones])
+    gaps.fill(centred, fit.precision)
+    scores = np.vstack([fit.precision @ centred.T, ones])
     edges = np.flatnonzero(np.r_[True, (mask[1:] != mask[:-1]).any(axis=1), True])
     # The prior counts as complete projects with unit scatter, as does a constant column.
     pseudo = fit.precision @ np.diag(fit.prior + ones @ ones * (fit.factor == 0)) @ fit.precision
     means, mixed = np.zeros((d, d)), np.zeros((d * d, d))
     fourth = np.outer(fit.precision, pseudo - fit.prior * fit.precision / 2)
     for part in blocks(len(edges) - 1, d**3, 1 << 24):
-        starts, u = edges[part], scores[edges[part.start] : edges[part.stop]]
-        sums, both = (
-            np.add.reduceat(u[:, :, None] * u[:, None, :], starts - starts[0]),
-            ~mask[starts, :, None] & ~mask[starts, None, :],
-        )
-        inverse, count = (
-            (np.linalg.inv(np.where(both, fit.scatter, np.eye(d))) * both).reshape(-1, d * d),
-            sums[:, d, d],
-        )
+        starts, u = edges[part], scores[:, edges[part.start] : edges[part.stop]]
+        sums = np.add.reduceat(u[:, None] * u, starts - starts[0], axis=2).transpose(2, 0, 1)
+        both, count = ~mask[starts, :, None] & ~mask[starts, None, :], sums[:, d, d]
+        inverse = (np.linalg.inv(np.where(both, fit.scatter, np.eye(d))) * both).reshape(-1, d * d)
         means += (count @ inverse).reshape(d, d)
         mixed += inverse.T @ sums[:, d, :d]
         fourth += inverse.T @ (sums[:, :d, :d].reshape(-1, d * d) - count[:, None] * inverse / 2)
-    i, j = np.triu_indices(d)
     cube, tensor, a, b = mixed.reshape(d, d, d), fourth.reshape(d, d, d, d), i[:, None], j[:, None]
     cross = cube[:, i, j] + cube[:, j, i]
     scatter = tensor[a, i, b, j] + tensor[a, j, b, i] + tensor[b, i, a, j] + tensor[b, j, a, i]

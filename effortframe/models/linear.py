@@ -80,9 +80,13 @@ class Terms:
         ]
         order = np.argsort([-1, *positions], kind="stable")
         terms, scales = ["intercept", *names], ["none", *(self.scales[source] for source in self.design.source)]
-        figures = dict(zip(("coefficient", "std_error", "p_value", "low", "high"), columns[:, order], strict=True))
+        figures = zip(("coefficient", "std_error", "p_value", "low", "high"), columns.take(order, axis=1), strict=True)
         return pl.DataFrame(
-            {"term": [terms[at] for at in order], **figures, "scale": [scales[at] for at in order]}, nan_to_null=True
+            [
+                pl.Series("term", [terms[at] for at in order]),
+                *(pl.Series(name, values, nan_to_null=True) for name, values in figures),
+                pl.Series("scale", [scales[at] for at in order]),
+            ]
         )
 
 

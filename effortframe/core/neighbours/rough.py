@@ -64,9 +64,9 @@ class Rough:
             matches=[(ours, theirs[points], each) for ours, theirs, each in self.matches],
         )
 
-    def of(self, queries: slice, start: Ints, width: Ints, buffer: Singles) -> Singles:
+    def of(self, queries: slice, start: Ints, width: Ints) -> Singles:
         """A row for each query, of the distances to `width` points from `start`. Widths rise; infinity pads them."""
-        block = buffer[: len(start) * width[-1]].reshape(len(start), -1)
+        block = np.empty((len(start), width[-1]), np.float32)
         if width[0] < width[-1]:
             block.fill(np.inf)
         firsts = np.concatenate([[0], 1 + np.flatnonzero(start[1:] != start[:-1])])

@@ -39,11 +39,9 @@ def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: 
         first[0] = True
         index, cost = lists.points(of_query[job][first])
         offset, to_points = np.cumsum(width[job] * first) - width[job], rough.to(index, cost)
-        # One roomy buffer, mostly never touched, spares the allocator from fetching fresh pages for every block.
-        buffer = np.empty(max(4 * BLOCK, 2 * TALL * width[job][-1]), np.float32)
         for block in _blocks_of(width[job], k):
             rows = slice(job.start + block.start, job.start + block.stop)
-            pairs = to_points.of(rows, offset[block], width[rows], buffer)
+            pairs = to_points.of(rows, offset[block], width[rows])
             column, padding = _screen(pairs, k, rough.error, rough.reach[rows])
             column += offset[block, None]
             points, priced = index.take(column, mode="clip"), cost.take(column, mode="clip")
@@ -69,7 +67,9 @@ def _blocks_of(width: Ints, k: int) -> Iterator[slice]:
     start = 0
     while start < len(width):
         least = int(width[start])
-        stop = min(start + max(TALL, min(BLOCK // least, RANKED // k)), int(np.searchsorted(width, least * 3 // 2 + 32)))
+        stop = min(
+            start + max(TALL, min(BLOCK // least, RANKED // k)), int(np.searchsorted(width, least * 3 // 2 + 32))
+        )
         yield slice(start, stop)
         start = stop
 
