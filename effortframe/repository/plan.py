@@ -13,8 +13,11 @@ _ALWAYS_READ = [*ROLES, *IMPUTED, *FLAGGED, *ESTIMATED, "model"]
 _CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
 _MATCH = f"__effortframe_source_row = {ROW}"
 _BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"
-# Where the rows stay as they were, this needs neither a hash table nor a sort.
-_SIDE_BY_SIDE = f"POSITIONAL JOIN {_CARRIER} WHERE if({_MATCH}, true, error('The rows are out of order.'))"
+# Where the rows keep their order, this needs neither a hash table nor a sort. Row 0 is one that was left out.
+_SIDE_BY_SIDE = (
+    f"POSITIONAL JOIN {_CARRIER} "
+    f"WHERE if({_MATCH} OR __effortframe_source_row = 0, {_MATCH}, error('The rows are out of order.'))"
+)
 _QUALIFIED = re.compile(r'(?:[^".]+|"(?:[^"]|"")+")(?:\.(?:[^".]+|"(?:[^"]|"")+"))*')
 
 
@@ -43,8 +46,8 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
         unpacked=", ".join(f"{value} AS __effortframe_{name}" for name, value in unpacked.items()),
         layout=_layout(shape),
         selected=", ".join([*_carried(shape), *added]),
-        join="" if not shape.carrier else _BY_NUMBER if shape.picks_rows else _SIDE_BY_SIDE,
-        order="ORDER BY __effortframe_place" if shape.picks_rows else "",
+        join="" if not shape.carrier else _BY_NUMBER if shape.rearranges else _SIDE_BY_SIDE,
+        order="ORDER BY __effortframe_place" if shape.rearranges else "",
         renames=f"RENAME ({renames})" if renames else "",
     )
 

@@ -31,7 +31,7 @@ class Rewrite(NamedTuple):
 class Shape:
     adds: Mapping[str, str | Ids]
     carrier: str | None = None  # the table whose rows and columns come through
-    picks_rows: bool = False  # it may leave out or repeat the carrier's rows
+    rearranges: bool = False  # it may repeat or reorder the carrier's rows; any verb may leave some out
     groups: list[str] | None = None  # if given, the rows are groups, and only these columns come through
     rewrites: list[Rewrite] = field(default_factory=list)
     drops: str = ""  # a pattern for what an earlier run of the verb left
@@ -67,7 +67,7 @@ def shape(call: Call) -> Shape:
             stacks = (imputer.copies or 1) > 1
             adds = _typed("imputed:VARCHAR[]" + (" imputation:BIGINT" if stacks else ""))
             filled = [] if imputer.drops_rows else [Rewrite(chosen, "filled")]
-            return Shape(adds, "source", picks_rows=stacks or imputer.drops_rows, rewrites=filled, reads_all=everything)
+            return Shape(adds, "source", rearranges=stacks, rewrites=filled, reads_all=everything)
         case "imputed_cells":
             donors = Ids("donors" if "donors" in call.tables else "source", listed=True)
             cells: dict[str, str | Ids] = {
@@ -86,7 +86,7 @@ def shape(call: Call) -> Shape:
         case "flag_outliers":
             return Shape(_typed("is_outlier:BOOLEAN outlier_score outlier_reason:VARCHAR"), "source")
         case "drop_outliers":
-            return Shape({}, "source", picks_rows=True)
+            return Shape({}, "source")
         case "mantel_test":
             return Shape(_typed("n:BIGINT r p_value suits_analogy:BOOLEAN"))
         case "estimate" | "analogy":
@@ -132,7 +132,7 @@ def _figures(options: Mapping[str, Any]) -> str:
 
 def _grouped(columns: str, by: Any) -> Shape:
     names = by if isinstance(by, list) else [] if by is None else [by]
-    return Shape(_typed(columns), "source", picks_rows=True, groups=names, rewrites=[Rewrite(among(names))])
+    return Shape(_typed(columns), "source", rearranges=True, groups=names, rewrites=[Rewrite(among(names))])
 
 
 def _prepared(options: Mapping[str, Any]) -> Shape:
@@ -141,9 +141,7 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
     if not isinstance(ordinal := options.get("ordinal"), dict | None):
         raise DataError("In SQL, `ordinal` gives each column's levels, lowest first: {risk: ['low', 'high']}.")
     named = ("id", "effort", "size", "start", "finish")
-    rewrites = [
-        Rewrite(among(options.get("categorical")), "text"),
-        Rewrite(among(ordinal), "rank"),
-    ]
+    kinds = {"text": options.get("categorical"), "rank": ordinal}
+    rewrites = [Rewrite(among(names), macro) for macro, names in kinds.items() if names]
     renames = {str(options.get(option, role)).strip(): role for option, role in zip(named, ROLES, strict=True)}
-    return Shape({}, "source", picks_rows=True, rewrites=rewrites, renames=renames)
+    return Shape({}, "source", rewrites=rewrites, renames=renames)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from effortframe.core.arrays import Ints
 from effortframe.errors import DataError, listing
 from effortframe.repository.engine import as_frame, identifier
 from effortframe.repository.shapes import Ids, Shape
@@ -40,54 +41,72 @@ def unpack(empty_row: pa.ChunkedArray, rows: pa.ChunkedArray) -> pl.DataFrame:
     sent = as_frame(pa.Table.from_struct_array(rows.combine_chunks().flatten()))
     if not sent[ROW].is_sorted():
         sent = sent.sort(ROW)
-    stand_in = pl.repeat(None, sent.height, dtype=pl.List(pl.Null), eager=True)
-    columns = (sent.get_column(field.name, default=stand_in).alias(field.name) for field in empty_row.type)
-    return pl.DataFrame(list(columns))
+    stand_in = _gaps(sent.height, pl.List(pl.Null))
+    return pl.DataFrame([sent.get_column(field.name, default=stand_in).alias(field.name) for field in empty_row.type])
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:
     """With row numbers, nested too, which show where each row of the verb's result came from."""
-    return frame.with_columns(pl.struct(pl.int_range(1, pl.len() + 1).alias(ROW)))
+    return frame.hstack([pl.Series(ROW, np.arange(frame.height)).to_frame().to_struct(ROW)])
 
 
 def pack(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame | None) -> pa.Array:
+    """The answer has a place for each row of the carrier, unless the shape `rearranges` them or has no carrier."""
     # A group takes the first row, for its types, and then its own labels as changed cells.
-    rows = result[ROW].struct.field(ROW) if ROW in result.columns else pl.repeat(1, result.height, eager=True)
+    rows = result[ROW].struct.unnest()[ROW].to_numpy() if ROW in result.columns else np.zeros(result.height, np.intp)
+    places, height = np.arange(result.height), result.height
     if carrier is not None and shape.groups is None:
         _refuse_lost_columns(result, shape)
+    if carrier is not None and not shape.rearranges:
+        places, height = rows, carrier.height
+    source_row, taken = np.zeros((2, height), np.int64)
+    source_row[places], taken[places] = rows + 1, np.arange(result.height)
     parts: dict[str, list[pl.Series]] = {part: [] for part in _PARTS}
     for name, (part, _) in zip(shape.adds, slots(shape), strict=True):
-        column = result.get_column(name, default=pl.repeat(None, result.height, eager=True))
-        parts[part].append(column.cast(_PARTS[part]))
-    fields = {
-        "rows": _as_one(rows.cast(pl.Int64).to_arrow()),
-        "cells": _as_one(_changed_cells(result, carrier if shape.rewrites else None, rows - 1, shape)),
-    }
+        if name not in result.columns or not result.height:
+            parts[part].append(_gaps(height, _PARTS[part]))
+        else:
+            parts[part].append((result[name] if height == result.height else result[name][taken]).cast(_PARTS[part]))
+    changes = _changes(result, carrier, rows, shape) if carrier is not None and shape.rewrites else []
+    fields = {"rows": _as_one(pa.array(source_row)), "cells": _as_one(_by_row(changes, places, height))}
     for part, columns in parts.items():
         values = pl.concat([pl.Series(dtype=_PARTS[part]), *columns], rechunk=True).to_arrow()
-        fields[part] = _as_one(pa.LargeListArray.from_arrays(np.arange(len(columns) + 1) * result.height, values))
+        fields[part] = _as_one(pa.LargeListArray.from_arrays(np.arange(len(columns) + 1) * height, values))
     return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+def _gaps(height: int, dtype: pl.DataType) -> pl.Series:
+    return pl.Series([None], dtype=dtype).new_from_index(0, height)
 
 
 def _as_one(values: pa.Array) -> pa.Array:
     return pa.LargeListArray.from_arrays([0, len(values)], values)
 
 
-def _changed_cells(result: pl.DataFrame, carrier: pl.DataFrame | None, rows: pl.Series, shape: Shape) -> pa.Array:
-    """For each row, the cells that the verb changed, as text by column name."""
-    changes = [pl.DataFrame(schema={"row": pl.Int64, "name": pl.String, "value": pl.String})]
+def _changes(result: pl.DataFrame, carrier: pl.DataFrame, rows: Ints, shape: Shape) -> list[tuple[Ints, pl.Series]]:
+    """For each column that the verb changed, where it did, and the new cells as text."""
+    changes, in_place = [], np.array_equal(rows, np.arange(carrier.height))
     for new in result:
-        if carrier is None or new.name not in carrier.columns or new.name in shape.adds or new.dtype.is_nested():
+        if new.name not in carrier.columns or new.name in shape.adds or new.dtype.is_nested():
             continue
-        old = carrier[new.name].gather(rows)
+        old = carrier[new.name] if in_place else carrier[new.name][rows]
         if old.dtype.is_numeric() and new.dtype.is_float():
             old = old.cast(new.dtype)
-        where = old.ne_missing(new).arg_true() if old.dtype == new.dtype else pl.int_range(len(new), eager=True)
-        found = pl.DataFrame({"row": where.cast(pl.Int64), "value": new.gather(where).cast(pl.String)})
-        changes.append(found.select("row", name=pl.lit(new.name), value="value"))
-    cells = pl.concat(changes).sort("row").rechunk()
-    offsets = np.r_[0, np.bincount(cells["row"], minlength=result.height).cumsum()].astype(np.int32)
-    return pa.MapArray.from_arrays(offsets, cells["name"].to_arrow(), cells["value"].to_arrow())
+        where = np.flatnonzero(old.ne_missing(new).to_numpy()) if old.dtype == new.dtype else np.arange(len(new))
+        if len(where):
+            changes.append((where, new[where].cast(pl.String)))
+    return changes
+
+
+def _by_row(changes: list[tuple[Ints, pl.Series]], places: Ints, height: int) -> pa.Array:
+    """A map from column name to cell, for each place in the answer."""
+    place = places[np.concatenate([np.empty(0, np.intp), *(where for where, _ in changes)])]
+    order = np.argsort(place, kind="stable")
+    column = np.repeat(np.arange(len(changes)), [len(where) for where, _ in changes])
+    names = pl.Series([cells.name for _, cells in changes], dtype=pl.String)[column[order]]
+    cells = pl.concat([pl.Series(dtype=pl.String), *(cells for _, cells in changes)], rechunk=True)[order]
+    offsets = np.r_[0, np.bincount(place, minlength=height).cumsum()].astype(np.int32)
+    return pa.MapArray.from_arrays(offsets, names.to_arrow(), cells.to_arrow())
 
 
 def _refuse_lost_columns(result: pl.DataFrame, shape: Shape) -> None:
