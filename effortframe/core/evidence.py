@@ -55,9 +55,8 @@ def learn(problem: Problem, prior: Belief) -> tuple[Process, float]:
     n = len(problem.y)
     sample = problem.take(spaced(n, SAMPLE))
     most = WHOLE if n <= WHOLE else BLOCK
-    belief, inflation = _climb(
-        sample, sample.partition(prior.mean, most), prior, STEPS if n <= 2 * SAMPLE else STEPS - 2
-    )
+    steps = STEPS if n <= 2 * SAMPLE else STEPS - 2
+    belief, inflation = _climb(sample, sample.partition(prior.mean, most), prior, steps)
     if n > 2 * SAMPLE:
         belief = _up_close(problem, belief, prior)
     partition = problem.partition(belief.mean, WHOLE if n <= 2 * SAMPLE else BLOCK)
@@ -77,9 +76,8 @@ def _up_close(problem: Problem, belief: Belief, prior: Belief) -> Belief:
     rows, precision = partition.rows[chosen], prior.precision.copy()
     precision[:shared, :shared] = belief.precision[:shared, :shared]
     close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
-    return _climb(
-        problem.take(rows.ravel()), close, Belief(belief.mean, precision), 3 if len(problem.y) < 20_000 else STEPS
-    )[0]
+    steps = 3 if len(problem.y) < 20_000 else STEPS
+    return _climb(problem.take(rows.ravel()), close, Belief(belief.mean, precision), steps)[0]
 
 
 def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Floats]:
@@ -133,9 +131,8 @@ def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
 
     total = process.total(work)
     within, shared, gradient = total[:, : -width - 1], total[:, -width - 1 : -1], total[:, -1]
-    gradient[: in_group.shape[1]] = (
-        (process.coefficients**2 + np.diagonal(process.uncertainty)) / settings.variances - 1
-    ) @ in_group
+    moments = process.coefficients**2 + np.diagonal(process.uncertainty)
+    gradient[: in_group.shape[1]] = (moments / settings.variances - 1) @ in_group
     return gradient / 2, (within - shared @ process.uncertainty @ shared.T) / 2
 
 

@@ -28,9 +28,8 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
     for size, survivors in zip(SAMPLES, SURVIVORS, strict=True):
         rows = shuffled[: max(size, 10 * rank)]
         fits, objective = _concentrate(x[rows], y[rows], -(-h * len(rows) // n), fits, 2 if size == SAMPLES[0] else 4)
-        fits = fits[
-            np.unique(objective.round(12 - int(np.log10(objective.max() + 1e-300))), return_index=True)[1][:survivors]
-        ]
+        rounded = objective.round(12 - int(np.log10(objective.max() + 1e-300)))
+        fits = fits[np.unique(rounded, return_index=True)[1][:survivors]]
         if len(rows) == n:
             break
     polished = [_polish(x, y, h, fit) for fit in fits[: max(1, min(10, 10_000 // n + 1))]]

@@ -155,9 +155,8 @@ class Process:
         residual, variance = np.ones((2, len(self.y)))
 
         def work(run: slice, local: Local) -> Floats:
-            own = np.diagonal(local.inverse, axis1=1, axis2=2) - np.vecdot(
-                local.solved @ self.uncertainty, local.solved
-            )
+            shared = np.vecdot(local.solved @ self.uncertainty, local.solved)
+            own = np.diagonal(local.inverse, axis1=1, axis2=2) - shared
             real = self.partition.real[run]
             rows, precision = self.partition.rows[run][real], np.maximum(own[real], 1e-12)
             residual[rows], variance[rows] = self.surprise(run, local)[real] / precision, 1 / precision

@@ -58,9 +58,8 @@ def find_rules(values: Floats, is_category: Bools, residuals: Floats) -> list[Ru
                 order = np.argsort((total / np.maximum(count, 1)).round(9), kind="stable")
             left = np.cumsum(count[order])
             balance = left * (len(rows) - left) / len(rows)
-            gain = (
-                np.cumsum(total[order]) ** 2 / np.maximum(balance, 1) * (np.minimum(left, len(rows) - left) >= SMALLEST)
-            )
+            allowed = np.minimum(left, len(rows) - left) >= SMALLEST
+            gain = np.cumsum(total[order]) ** 2 / np.maximum(balance, 1) * allowed
             at = int(gain.round(7).argmax())
             if gain[at] > best[0] + 1e-7:
                 levels = edges[axis][order[: at + 1]] if is_category[axis] else None

@@ -44,9 +44,9 @@ def warn_of_earlier_steps(history: Projects) -> None:
     frame = history.source
     if has_own(frame, IMPUTED) and frame["imputed"].list.len().sum():
         warn(
-            "This frame was imputed before the backtest, so held-out projects helped to fill the history and "
-            "the scores "
-            'will flatter. Backtest the frame with its gaps, and put the step in the model: ef.Analogy(impute="knn").'
+            "This frame was imputed before the backtest, so held-out projects helped to fill the history and the "
+            "scores will flatter. Backtest the frame with its gaps, and put the step in the model: "
+            'ef.Analogy(impute="knn").'
         )
     if has_own(frame, FLAGGED):
         warn(

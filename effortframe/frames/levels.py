@@ -29,15 +29,10 @@ def spellings(columns: Sequence[pl.Series]) -> list[Spellings]:
     if not columns:
         return []
     counts = [[row for row in column.value_counts().rows() if row[0] is not None] for column in columns]
-    enums = pl.DataFrame(
-        [
-            column.cast(pl.Enum([text for text, _ in own])).alias(str(at))
-            for at, (column, own) in enumerate(zip(columns, counts, strict=True))
-        ]
-    )
-    return [
-        Spellings(
-            own, np.fmin(column.to_numpy(), len(own)).astype(np.intp) if column.has_nulls() else column.to_numpy()
-        )
-        for own, column in zip(counts, enums.select_seq(pl.all().to_physical()), strict=True)
-    ]
+    kinds = [pl.Enum([text for text, _ in own]) for own in counts]
+    enums = pl.DataFrame([column.cast(kinds[at]).alias(str(at)) for at, column in enumerate(columns)])
+    found = []
+    for own, codes in zip(counts, enums.select_seq(pl.all().to_physical()), strict=True):
+        of_row = codes.to_numpy()
+        found.append(Spellings(own, np.fmin(of_row, len(own)).astype(np.intp) if codes.has_nulls() else of_row))
+    return found

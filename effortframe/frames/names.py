@@ -10,6 +10,7 @@ Frame = pl.DataFrame | pl.LazyFrame
 Columns = str | Sequence[str | pl.Expr] | pl.Expr | None
 
 ROLES = ("project_id", "effort", "size", "start_date", "finish_date")
+ROLE_OPTIONS = dict(zip(("id", "effort", "size", "start", "finish"), ROLES, strict=True))  # as `prepare` calls them
 
 # What each verb adds to a frame. The whole set, with these types, marks the columns as the verb's own.
 IMPUTED = {"imputed": pl.List(pl.String)}
@@ -50,9 +51,9 @@ def resolve(names: Sequence[str], name: str) -> str:
     if (found := find(names, name)) is not None:
         return found
     error = unknown("column", name, names)
-    if name in ROLES:
-        option = name.removeprefix("project_").removesuffix("_date")
-        raise DataError(f"{error} Say which column holds it: prepare({option}=...).")
+    for option, role in ROLE_OPTIONS.items():
+        if name == role:
+            raise DataError(f"{error} Say which column holds it: prepare({option}=...).")
     raise error
 
 

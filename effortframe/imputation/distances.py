@@ -58,9 +58,8 @@ def squared_chord(donors: Points, recipients: Points) -> tuple[Points, Points]:
 
 def combination(donors: Points, recipients: Points) -> tuple[Points, Points]:
     """The categories that differ (equation 9), plus one minus the cosine of the numbers."""
-    return Points(_on_sphere(donors.numbers, 0), donors.codes), Points(
-        _on_sphere(recipients.numbers, 1), recipients.codes
-    )
+    past, own = _on_sphere(donors.numbers, 0), _on_sphere(recipients.numbers, 1)
+    return Points(past, donors.codes), Points(own, recipients.codes)
 
 
 METRICS = {

@@ -13,7 +13,8 @@ from effortframe.core.arrays import Bools, Floats, Ints, blocks, patterns, z_sca
 from effortframe.core.design import typical
 from effortframe.core.neighbours import nearest
 from effortframe.core.neighbours.points import Points
-from effortframe.core.neighbours.screening import least_of, refuse_quadratic
+from effortframe.core.neighbours.screening import refuse_quadratic
+from effortframe.core.neighbours.survivors import least_of
 from effortframe.core.threads import in_threads
 from effortframe.errors import counted, warn
 from effortframe.frames.projects import Projects

@@ -67,15 +67,15 @@ class Missingness:
             float_precision=3,
             fmt_str_lengths=70,
         ):
-            return "\n".join([*self.sentences(), *map(str, self._tables())])
+            return "\n".join([*self.sentences(), str(self.columns), str(self.commonest_patterns())])
 
     def _repr_html_(self) -> str:
         parts = [f"<p>{escape(line)}</p>" for line in self.sentences()]
-        return "".join(parts + [table._repr_html_() for table in self._tables()])
+        return "".join(parts + [table._repr_html_() for table in (self.columns, self.commonest_patterns())])
 
-    def _tables(self) -> list[pl.DataFrame]:
-        common = self.patterns.head(10).with_columns(pl.col("missing").list.join(", ").replace("", "(nothing)"))
-        return [self.columns, common]
+    def commonest_patterns(self) -> pl.DataFrame:
+        """The first ten of `patterns`, with their columns as text."""
+        return self.patterns.head(10).with_columns(pl.col("missing").list.join(", ").replace("", "(nothing)"))
 
 
 @one_blas_thread()

@@ -88,9 +88,8 @@ def _coefficients(observed: Floats, own: Ints, rng: np.random.Generator) -> tupl
         score *= np.sign(score[np.abs(score).round(9).argmax()])
     effects = projected @ score
     residual = max(float(score @ total @ score - effects @ effects), 0)
-    noise = rng.standard_normal(len(products)) * np.sqrt(
-        residual / rng.chisquare(max(observed.shape[1] - len(products) + len(own), 1))
-    )
+    freedom = max(observed.shape[1] - len(products) + len(own), 1)
+    noise = rng.standard_normal(len(products)) * np.sqrt(residual / rng.chisquare(freedom))
     noise[own] = 0
     return effects @ root, (effects + noise) @ root
 
@@ -103,9 +102,8 @@ def _match(fitted: Floats, wanted: Floats, k: int, draws: Floats) -> Ints:
     packed = np.sort(np.rint(fitted / step).astype(np.int64) << bits | np.arange(len(fitted)))
     ordered, order = packed >> bits, packed & ((1 << bits) - 1)
     among_tied, offset = np.modf(draws * k)
-    window = np.searchsorted(
-        ordered[:-k] + ordered[k:], np.rint((wanted / step).clip(-1e17, 1e17)).astype(np.int64) * 2
-    )
+    target = np.rint((wanted / step).clip(-1e17, 1e17)).astype(np.int64)
+    window = np.searchsorted(ordered[:-k] + ordered[k:], 2 * target)
     place = window + offset.astype(np.intp)
     starts = np.r_[True, ordered[1:] != ordered[:-1], True]
     if not starts.all():

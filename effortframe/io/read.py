@@ -89,8 +89,8 @@ def read(
             raise DataError("It has no rows of data.")
         frame = typed(
             table,
-            null_values=[value.strip() for value in _listed(null_values)],
-            text={resolve(table.cells.columns, name) for name in _listed(text)},
+            null_values=[value.strip() for value in as_texts(null_values)],
+            text={resolve(table.cells.columns, name) for name in as_texts(text)},
             decimal=decimal,
             day_first=day_first,
             year_first=year_first,
@@ -115,7 +115,8 @@ def _bytes(file: Path) -> bytes:
     return raw
 
 
-def _listed(values: object) -> list[str]:
+def as_texts(values: object) -> list[str]:
+    """An option that takes one value or several, as a list."""
     if values is None:
         return []
     return [str(value) for value in (values if isinstance(values, list | tuple | set | pl.Series) else [values])]

@@ -41,14 +41,12 @@ def encoded(tables: Mapping[str, pl.DataFrame], path: Path) -> dict[Path, bytes]
     {'a.csv': b"name,change\\n'=1+1,-2\\n", 'a-next.csv': b'name,change\\n'}
     """
     suffix = path.suffix.lower()
-    if suffix != ".json":
-        tables = _briefly_named(tables)
+    if suffix == ".json":
+        members = ",\n".join(f"{json.dumps(name)}:{_json(table)}" for name, table in tables.items() if len(tables) > 1)
+        return {path: (f"{{{members}}}\n" if members else f"{_json(*tables.values())}\n").encode()}
+    tables = _briefly_named(tables)
     if suffix == ".xlsx":
         return {path: _workbook(tables)}
-    if suffix == ".json":
-        members = ",\n".join(f"{json.dumps(name)}:{table.write_json()}" for name, table in tables.items())
-        text = f"{{{members}}}" if len(tables) > 1 else next(iter(tables.values())).write_json()
-        return {path: f"{text}\n".encode()}
     paths = [path, *(path.with_stem(f"{path.stem}-{name}") for name in list(tables)[1:])]
     return dict(zip(paths, map(_csv if suffix == ".csv" else _parquet, tables.values()), strict=True))
 
@@ -111,6 +109,12 @@ def _csv(table: pl.DataFrame) -> bytes:
     table = table.with_columns(inert(text) for text in table if text.dtype in (pl.String, pl.Categorical, pl.Enum))
     table.columns = inert(pl.Series(table.columns)).to_list()
     return table.write_csv().encode()
+
+
+def _json(table: pl.DataFrame) -> str:
+    """JSON has no bytes, and no keys but text, so a column with either is written as it would be in a cell."""
+    unwritable = [column for column in table if re.search(r"\bBinary\b|\bMap\((?!String)", repr(column.dtype))]
+    return table.with_columns(*flat(pl.DataFrame(unwritable))).write_json()
 
 
 def _parquet(table: pl.DataFrame) -> bytes:

@@ -23,6 +23,7 @@ from effortframe.outliers.mantel import inputs as mantel_inputs
 from effortframe.registry import check_between, check_choice, check_count
 
 SELECTION_SAMPLE = 1_000
+CACHED = 1 << 14  # neighbours averaged at once
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -140,7 +141,7 @@ class _Neighbourhoods(Predictor):
             return 1
         index, distance = self._own_neighbours
         errors, scale = np.zeros(index.shape[1]), self._scale(self.history) ** 2
-        for rows in blocks(*index.shape, 1 << 14):
+        for rows in blocks(len(index), len(errors), CACHED):
             misses = self._averages(self.rate.take(index[rows]), distance[rows]) - self.rate[rows, None]
             errors += scale[rows] @ (misses * misses)
         # Errors that are only rounding all count as zero.
@@ -158,7 +159,7 @@ class _Neighbourhoods(Predictor):
 
     def _average(self, projects: Projects, found: Neighbours) -> Prediction:
         rate = np.empty(len(projects))
-        for rows in blocks(*found.row.shape, 1 << 14):
+        for rows in blocks(len(rate), self.k, CACHED):
             rates = self.rate.take(found.row[rows])
             rate[rows] = np.vecdot(self._shares(rates, found.distance[rows], self._kept(rates)), rates)
         return Prediction.even(rate * self._scale(projects))

@@ -12,7 +12,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, blocks
 from effortframe.core.evidence import Problem, learn
-from effortframe.core.neighbours.screening import least_of
+from effortframe.core.neighbours.survivors import least_of
 from effortframe.core.process import Inputs
 from effortframe.errors import DataError
 from effortframe.frames.projects import Projects
@@ -102,15 +102,13 @@ class _Learnt(Predictor):
                 share * np.take_along_axis(self.process.weights(own), index[rows], 1)
                 + (1 - share) * self.habit.weights[index[rows]]
             )
-        adjusted = (self.history.effort / self.history.size)[index] * np.exp(self.terms.scales.log_size(inputs.raw))[
-            :, None
-        ]
+        size = np.exp(self.terms.scales.log_size(inputs.raw))
+        adjusted = (self.history.effort / self.history.size)[index] * size[:, None]
         return Analogues(index, np.sqrt(distance), adjusted, weight, np.ones(index.shape, bool))
 
     def details(self) -> dict[str, Any]:
-        softened = np.argsort(-self.process.inflation, kind="stable")[
-            : min(20, int((self.process.inflation > 3).sum()))
-        ]
+        inflation = self.process.inflation
+        softened = np.argsort(-inflation, kind="stable")[: min(20, int((inflation > 3).sum()))]
         return {"follows_dates": bool(self.terms.dated), "softened": self.history.take(softened).ids.to_list()}
 
     def _prediction(self, inputs: Inputs, mean: Floats, variance: Floats) -> Prediction:

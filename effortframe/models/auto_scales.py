@@ -39,9 +39,8 @@ class Scales:
 
     def __call__(self, projects: Projects) -> Floats:
         """A gap takes its conditional mean, which is the right stand-in for a model that is mostly linear."""
-        scores = ((self._bend(self._numbers(projects)[:, self.varying]) - self.centre) * self.factor).clip(
-            self.low, self.high
-        )
+        bent = self._bend(self._numbers(projects)[:, self.varying])
+        scores = ((bent - self.centre) * self.factor).clip(self.low, self.high)
         if np.isnan(scores).any():
             scores = self._joint.complete(scores) if scores.shape[1] <= MOST_JOINT else np.nan_to_num(scores)
         return np.asarray(scores)

@@ -79,10 +79,8 @@ class Terms:
         knots = [np.unique(np.quantile(column, np.linspace(0, 1, pieces + 1)).round(6)) for column in raw[:, :axes].T]
         knots = [own if len(own) > 2 else own[:1] for own in knots]
         self.ramp_axis = np.repeat(np.arange(axes), [len(own) - 1 for own in knots])
-        self.ramp_start, self.ramp_length = (
-            np.concatenate([own[:-1] for own in knots]),
-            np.concatenate([np.diff(own) for own in knots]),
-        )
+        self.ramp_start = np.concatenate([own[:-1] for own in knots])
+        self.ramp_length = np.concatenate([np.diff(own) for own in knots])
         self.ramp_centre, self.ramp_factor = np.zeros(len(self.ramp_axis)), np.ones(len(self.ramp_axis))
         ramps = self._ramps(raw)
         self.ramp_centre = ramps.mean(axis=0)
@@ -120,10 +118,8 @@ class Terms:
 
     def drift(self) -> Floats:
         """By how much each basis column rises over the history's period."""
-        ramps, after = (
-            self.ramp_factor * (self.ramp_axis == self.width),
-            len(self.rules) + sum(map(np.count_nonzero, self.counts)),
-        )
+        ramps = self.ramp_factor * (self.ramp_axis == self.width)
+        after = len(self.rules) + sum(map(np.count_nonzero, self.counts))
         return np.asarray(np.r_[np.zeros(1 + len(self.factor)), ramps, np.zeros(after)])
 
     def __call__(self, raw: Floats) -> Floats:

@@ -87,8 +87,8 @@ class Model(ABC):
             DETECTORS.create(self.outliers)
 
     def __repr__(self) -> str:
-        changed = [f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if getattr(self, f.name) != f.default]
-        return f"{type(self).__name__}({', '.join(changed)})"
+        options = ", ".join(f"{name}={value!r}" for name, value in changed_options(self).items())
+        return f"{type(self).__name__}({options})"
 
     @abstractmethod
     def learn(self, history: Projects) -> Predictor:
@@ -109,6 +109,10 @@ class Model(ABC):
     @property
     def reads_gaps(self) -> bool:
         return False
+
+
+def changed_options(model: Model) -> dict[str, Any]:
+    return {own.name: value for own in fields(model) if (value := getattr(model, own.name)) != own.default}
 
 
 def as_model(model: Model | Spec) -> Model:

@@ -54,9 +54,8 @@ class Terms:
             own, values, past = self.design.source == source, projects.values[:, source], self.history.values[:, source]
             if self.scales[source] != "none":
                 outside = values < 0 if self.scales[source] == "sqrt" else values <= 0
-                matrix[:, own.argmax()] = SCALES[self.scales[source]][0](
-                    np.where(outside, np.fmin.reduce(past), values)
-                )
+                transform = SCALES[self.scales[source]][0]
+                matrix[:, own.argmax()] = transform(np.where(outside, np.fmin.reduce(past), values))
             else:
                 count = level_counts(past)
                 unseen: Bools = (values >= 0) & ~np.isin(values, np.flatnonzero(count))
@@ -121,11 +120,8 @@ class Linear(Predictor):
         effort, past = SCALES[self.response][1](value), self.terms.history
         if self.response == "log" and past.is_size.any():
             rates = past.effort / past.size
-            return np.asarray(
-                effort.clip(
-                    np.fmax(projects.size * rates.min() / WILD, 0), np.fmin(projects.size * rates.max() * WILD, np.inf)
-                )
-            )
+            least, most = projects.size * rates.min() / WILD, projects.size * rates.max() * WILD
+            effort = effort.clip(np.fmax(least, 0), np.fmin(most, np.inf))  # no size, no bound
         return np.asarray(effort)
 
     def coefficients(self) -> pl.DataFrame:

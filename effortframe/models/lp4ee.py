@@ -61,9 +61,8 @@ def least_absolute(x: Floats, y: Floats) -> Floats:
         sample = spaced(len(y), max(DIRECT, len(y) // 8))
         residuals = y - x @ least_absolute(x[sample], y[sample])
         nearness = np.abs(residuals) / (np.abs(x).sum(axis=1) + 1e-300)
-        side = np.sign(residuals) * (
-            nearness > np.quantile(nearness, min(1, 8 * np.sqrt(x.shape[1] / len(sample)) / 2))
-        )
+        kept = min(1, 4 * np.sqrt(x.shape[1] / len(sample)))
+        side = np.sign(residuals) * (nearness > np.quantile(nearness, kept))
     while True:
         pooled = np.array([side > 0, side < 0], dtype=float)
         rows, target = np.vstack([x[side == 0], pooled @ x]), np.r_[y[side == 0], pooled @ y]

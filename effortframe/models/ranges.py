@@ -69,9 +69,8 @@ class Overruns:
         # One or two mistyped efforts would swamp a mean, so none counts for much more than the next worst do.
         fence = np.sort(ratio)[-1 - min(len(ratio) // 4, 2 + len(ratio) // 500)] + LONE_OVERRUN
         ratio = np.minimum(ratio, fence)
-        order = np.argsort(
-            np.rint(1e7 * np.log(estimate / estimate.max())).astype(np.intp) * len(ratio) + np.arange(len(ratio))
-        )
+        steps = np.rint(1e7 * np.log(estimate / estimate.max())).astype(np.intp)
+        order = np.argsort(steps * len(ratio) + np.arange(len(ratio)))  # stable, and far quicker than asking for that
         bands = np.array_split(order, int(np.clip(len(order) // BAND, 1, MOST_BANDS)))
         return cls(
             np.array([np.log(estimate[rows[len(rows) // 2]]) for rows in bands]), [ratio[rows] for rows in bands]
@@ -100,9 +99,8 @@ class Overruns:
             (np.cumsum(sizes) - sizes)[band] + (rng.random(shape) * sizes[band]).astype(np.intp)
         ]
         doubted = np.flatnonzero(doubt)
-        ratios[:, doubted] += np.sqrt(np.minimum(doubt[doubted], MOST_DOUBT)) * rng.standard_normal(
-            (draws, len(doubted))
-        )
+        sd = np.sqrt(np.minimum(doubt[doubted], MOST_DOUBT))
+        ratios[:, doubted] += sd * rng.standard_normal((draws, len(doubted)))
         return np.asarray(ratios)
 
 

@@ -117,8 +117,7 @@ class _FullInformation(_WithGaps):
         if len(self.terms.design) > moment_regression.MOST_TERMS:
             raise DataError(
                 f"The features make {len(self.terms.design):,} terms, past FIML's limit of "
-                f"{moment_regression.MOST_TERMS}. "
-                "Group rare categories, or use fewer features."
+                f"{moment_regression.MOST_TERMS}. Group rare categories, or use fewer features."
             )
         self.joint = stated_fit(maximum_likelihood(np.vstack([self.terms(history).T, self.y]).T))
         self.slopes, self.variance, self.r_squared = moment_regression.regression(self.joint)

@@ -88,13 +88,11 @@ class Detector(ABC):
         """Says how far from a regression a project lies."""
         value = pl.col("value")
         if self.log:
-            return pl.format("It took {} times the effort that its features predict", value.round_sig_figs(2)), np.exp(
-                residuals.clip(-99, 99)
-            )
+            words = pl.format("It took {} times the effort that its features predict", value.round_sig_figs(2))
+            return words, np.exp(residuals.clip(-99, 99))
+        amount = value.abs().round_sig_figs(3)
         direction = pl.when(value > 0).then(pl.lit("more")).otherwise(pl.lit("less"))
-        return pl.format(
-            "It took {} {} effort than its features predict", value.abs().round_sig_figs(3), direction
-        ), residuals
+        return pl.format("It took {} {} effort than its features predict", amount, direction), residuals
 
 
 def require(projects: Projects, least: int, method: str) -> None:

@@ -92,7 +92,6 @@ def mantel_test(
         )
     if np.isnan(r := mantel.correlation(points, effort, cells)):
         raise DataError(f"{_UNDEFINED}, and efforts that vary too.")
-    p_value = (1 + int((mantel.permuted(points, effort, cells, permutations, seed) >= r - 1e-12).sum())) / (
-        1 + permutations
-    )
+    as_strong = mantel.permuted(points, effort, cells, permutations, seed) >= r - 1e-12
+    p_value = (1 + int(as_strong.sum())) / (1 + permutations)
     return pl.DataFrame({"n": len(projects), "r": r, "p_value": p_value, "suits_analogy": p_value < 0.05})

@@ -82,15 +82,8 @@ def replicate(repeats: int = 5, seed: int = 0) -> dict[str, pl.DataFrame]:
         ours = runs.group_by("method").agg(
             pl.col("adjusted_r_squared").median().round(2), (pl.col("mmre", "pred25").median() * 100).round()
         )
-        paper = pl.DataFrame(
-            dict(
-                zip(
-                    ("method", "paper_r_squared", "paper_mmre", "paper_pred25"),
-                    (list(PAPER_METHODS), *PUBLISHED[name]),
-                    strict=True,
-                )
-            )
-        )
+        columns = ["method", "paper_r_squared", "paper_mmre", "paper_pred25"]
+        paper = pl.DataFrame([list(PAPER_METHODS), *PUBLISHED[name]], schema=columns, orient="col")
         title = (
             f"{name}: {min(shape.projects, frame.height)} {shape.stand_in} projects, {len(features)} features, "
             f"{shape.share:.0%} missing, {shape.mechanism}, {shape.pattern}"

@@ -235,10 +235,8 @@ def _log(channel: Any, field: str, title: str, values: pl.Series) -> Any:
     low, high = values.sort()[0] / 1.25, values.sort()[-1] * 1.25
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     for steps in (range(1, 10), (1, 2, 5), (1, 3), (1,)):
-        if (
-            len(ticks := [tick for n in decades for step in steps if low <= (tick := float(f"{step}e{n}")) <= high])
-            <= 6
-        ):
+        ticks = [tick for n in decades for step in steps if low <= (tick := float(f"{step}e{n}")) <= high]
+        if len(ticks) <= 6:
             break
     scale = alt.Scale(type="log", domain=[low, high], nice=False)
     axis = alt.Axis(values=ticks, labelExpr="format(datum.value, ',~r')", labelOverlap="greedy", labelSeparation=6)

@@ -11,10 +11,9 @@ import polars as pl
 from effortframe.errors import DataError, quietly, warn
 from effortframe.evaluation.leaks import refuse_leaks
 from effortframe.frames.encoding import encode_history
-from effortframe.frames.names import descriptive, find, resolve
+from effortframe.frames.names import ROLE_OPTIONS, descriptive, find, resolve
 from effortframe.reporting import sources
 from effortframe.reporting.options import Estimating, Reading, changed
-from effortframe.reporting.sources import ROLE_OPTIONS
 from effortframe.reporting.spelling import as_toml, for_toml
 from effortframe.reporting.text import printable
 

@@ -32,8 +32,7 @@ def profile(source: Source, features: Sequence[str], options: Reading) -> tuple[
     except DataError as error:
         return tables, [*sentences, f"The gaps could not be examined. {for_shell(str(error))}"]
     if gaps.share:
-        common = gaps.patterns.head(10).with_columns(pl.col("missing").list.join(", ").replace("", "(nothing)"))
-        tables["patterns"] = common
+        tables["patterns"] = gaps.commonest_patterns()
     # In a model, the method of filling gaps is the option `impute`.
     findings = (re.sub(r'(method|metric)="(\w+)",?', r"--option impute.\1=\2", line) for line in gaps.sentences())
     return tables, [*sentences, *findings]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from effortframe.errors import DataError, unknown
-from effortframe.models.base import Model
+from effortframe.models.base import Model, changed_options
 from effortframe.registry import check_between, check_count
 from effortframe.reporting.options import Estimating, Testing
 from effortframe.reporting.thresholds import check_measures
@@ -56,8 +56,7 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         if get_origin(kinds[key]) is tuple and not isinstance(value, list | tuple):
             values[key] = [] if value is None else [value]
     if isinstance(model := values.get("model"), Model):
-        changed = {f.name: getattr(model, f.name) for f in fields(model) if getattr(model, f.name) != f.default}
-        values |= {"model": model.name, "options": changed | dict(values.get("options", {}))}
+        values |= {"model": model.name, "options": changed_options(model) | dict(values.get("options", {}))}
     try:
         settings = TypeAdapter(Settings).validate_python(values)
     except ValidationError as errors:

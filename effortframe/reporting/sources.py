@@ -10,14 +10,13 @@ import polars as pl
 
 from effortframe.errors import DataError, quietly, warn
 from effortframe.frames import isbsg
-from effortframe.frames.names import ROLES, Frame, eager, find
+from effortframe.frames.names import ROLE_OPTIONS, Frame, eager, find
 from effortframe.frames.prepare import prepare
 from effortframe.io.read import read
 from effortframe.reporting.options import Estimating, Reading
 
 Source = str | os.PathLike[str] | Frame
 
-ROLE_OPTIONS = dict(zip(("id", "effort", "size", "start", "finish"), ROLES, strict=True))
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
 _CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding")
 

@@ -8,7 +8,7 @@ from typing import get_args
 import polars as pl
 
 from effortframe.errors import DataError, counted, warn
-from effortframe.frames.names import ESTIMATED, find, fold, resolve
+from effortframe.frames.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
 from effortframe.frames.validation import SET_ASIDE
 from effortframe.models import MODELS
 from effortframe.models.base import Model
@@ -16,7 +16,7 @@ from effortframe.models.fitted import Fitted, quantile_names
 from effortframe.models.verbs import fit
 from effortframe.reporting import sources
 from effortframe.reporting.options import Estimating, Modelling
-from effortframe.reporting.sources import ROLE_OPTIONS, Source
+from effortframe.reporting.sources import Source
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,12 @@ import polars as pl
 
 from effortframe.errors import unknown
 from effortframe.frames import isbsg
-from effortframe.frames.names import ROLES, Frame, chosen, eager, find
+from effortframe.frames.names import ROLE_OPTIONS, Frame, chosen, eager, find
 from effortframe.frames.prepare import arranged
-from effortframe.io.read import read
+from effortframe.io.read import as_texts, read
 
 Source = Frame | str | os.PathLike[str]
 
-_ROLE_OPTIONS = ("id", "effort", "size", "start", "finish")
 _KIND_OPTIONS = ("categorical", "ordinal", "headers")
 _READ_OPTIONS = tuple(signature(read).parameters)[1:]
 
@@ -33,7 +32,7 @@ class Incoming(NamedTuple):
 def receive(source: Source, preset: str | None, options: dict[str, Any], stored_text: Collection[str]) -> Incoming:
     """`stored_text` is what `text_columns` says of the repository."""
     is_file = isinstance(source, str | os.PathLike)
-    known = _ROLE_OPTIONS + _KIND_OPTIONS + (_READ_OPTIONS if is_file else ())
+    known = (*ROLE_OPTIONS, *_KIND_OPTIONS, *(_READ_OPTIONS if is_file else ()))
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - known:
         raise unknown("option for loading a " + ("file" if is_file else "frame"), name, known)
@@ -44,7 +43,7 @@ def receive(source: Source, preset: str | None, options: dict[str, Any], stored_
     else:
         frame, name = eager(source, "What to load, if not a path,"), "(frame)"
         digest = fingerprint(frame)
-    sources = {role: options.get(option) for role, option in zip(ROLES, _ROLE_OPTIONS, strict=True)}
+    sources = {role: options.get(option) for option, role in ROLE_OPTIONS.items()}
     kinds = {option: options[option] for option in _KIND_OPTIONS if option in options}
     return Incoming(arranged(frame, sources, preset=preset, **kinds), name, digest, options.get("id"))
 
@@ -68,8 +67,7 @@ def _read(
     reading = {option: options[option] for option in _READ_OPTIONS if option in options}
 
     def extend(option: str, more: list[str]) -> None:
-        given = reading.get(option, [])
-        reading[option] = [*(given if isinstance(given, list | tuple | set) else [given]), *more]
+        reading[option] = [*as_texts(reading.get(option)), *more]
 
     if preset == "isbsg":
         extend("null_values", isbsg.gap_words())

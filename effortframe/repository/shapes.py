@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from effortframe.errors import DataError
-from effortframe.frames.names import ROLES
+from effortframe.frames.names import ROLE_OPTIONS, ROLES
 from effortframe.imputation import IMPUTERS
 from effortframe.models.fitted import quantile_names
 from effortframe.models.peers import PERCENTILES
@@ -140,8 +140,7 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
         raise DataError("A preset applies when a file is loaded: effortframe load --preset isbsg.")
     if not isinstance(ordinal := options.get("ordinal"), dict | None):
         raise DataError("In SQL, `ordinal` gives each column's levels, lowest first: {risk: ['low', 'high']}.")
-    named = ("id", "effort", "size", "start", "finish")
     kinds = {"text": options.get("categorical"), "rank": ordinal}
     rewrites = [Rewrite(among(names), macro) for macro, names in kinds.items() if names]
-    renames = {str(options.get(option, role)).strip(): role for option, role in zip(named, ROLES, strict=True)}
+    renames = {str(options.get(option, role)).strip(): role for option, role in ROLE_OPTIONS.items()}
     return Shape({}, "source", rewrites=rewrites, renames=renames)

@@ -77,6 +77,16 @@ def test_memory_is_far_below_all_pairs():
     assert peak < 8000**2
 
 
+def test_a_category_of_rare_levels_keeps_memory_linear():
+    rng = np.random.default_rng(0)
+    points = Points(rng.random((12_000, 1)), rng.integers(0, 3000, (12_000, 1)))
+    tracemalloc.start()
+    nearest_others(points, 10, np.full(1, 2.0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000**2 * 8
+
+
 def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr(screening, "MOST_PAIRS", 100)
     with pytest.raises(DataError, match="past the limit"):

@@ -27,6 +27,13 @@ def test_json_is_rows_for_one_table_and_an_object_for_several(tmp_path):
     assert json.loads(encoded({"a": TABLE, "b": TABLE[:0]}, path)[path]) == {"a": rows, "b": []}
 
 
+def test_json_takes_bytes_and_maps_with_any_keys(tmp_path):
+    with ef.connect() as repo:
+        table = repo.sql("SELECT map([1], [2]) AS m, map(['a'], [2]) AS named, 'x'::BLOB AS b, [1] AS l")
+    written = json.loads(encoded({"a": table}, tmp_path / "out.json")[tmp_path / "out.json"])
+    assert written == [{"m": '{"1": 2}', "named": {"a": 2}, "b": "b'x'", "l": [1]}]
+
+
 def test_csv_disarms_formulas_and_leaves_numbers(tmp_path):
     path, harmless = tmp_path / "out.csv", ["-5", "+1.5", "-", "a=b"]
     table = pl.DataFrame({"=name": FORMULAS[:5] + harmless, "n": -1.5})

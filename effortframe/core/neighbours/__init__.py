@@ -24,13 +24,8 @@ def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: in
     if len(reference) * len(queries) <= FEW_PAIRS:
         return by_blocks(reference, queries, k, costs, power, Shortlists.everything(len(reference), len(queries)))
     eligible, (first, copy) = candidates(reference, k), distinct(queries)
-    found = _by_cheapest_route(
-        reference if eligible is None else reference.take(eligible),
-        queries if copy is None else queries.take(first),
-        k,
-        costs,
-        power,
-    )
+    reference = reference if eligible is None else reference.take(eligible)
+    found = _by_cheapest_route(reference, queries if copy is None else queries.take(first), k, costs, power)
     return (found if eligible is None else Neighbours(eligible.take(found.row), found.distance)).of(copy)
 
 
@@ -68,7 +63,7 @@ def _by_cheapest_route(reference: Points, queries: Points, k: int, costs: Floats
         if len(rows := np.flatnonzero(pending)):
             near = by_blocks(reference.numeric, queries.numeric.take(rows), k, costs[:0], power, lists.take(rows))
             pending[rows] = ~apart(near.distance[:, -1], lists.beyond[lists.of_query[rows]])
-            if len(rows) == len(queries):
+            if len(rows) == len(queries):  # the usual case, spared a copy
                 found = near
             else:
                 found.row[rows], found.distance[rows] = near

@@ -70,10 +70,11 @@ class Neighbours(NamedTuple):
 def distances(reference: Points, queries: Points, index: Ints, costs: Floats, power: int, total: Floats) -> Floats:
     """Adds to `total` the exact distance from each query to the reference points in its row of `index`."""
     gaps = np.isnan(queries.numbers)
-    for past, own, gap, gappy in zip(reference.numbers.T, queries.numbers.T, gaps.T, gaps.any(axis=0), strict=True):
+    gappy = np.asarray(gaps.any(axis=0))
+    for past, own, gap, has_gaps in zip(reference.numbers.T, queries.numbers.T, gaps.T, gappy, strict=True):
         difference = past.take(index)
         difference -= own[:, None]
-        if gappy:
+        if has_gaps:
             difference[gap] = 0
         total += (np.square if power == 2 else np.abs)(difference, out=difference)
     for past, own, cost in zip(reference.codes.T, queries.codes.T, costs, strict=True):

@@ -1,17 +1,15 @@
 """Neighbours by screening blocks of pairs in single precision, and ranking the survivors exactly."""
 
-import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.arrays import Floats, Ints
 from effortframe.core.neighbours.points import Neighbours, Points, distances, rank
-from effortframe.core.neighbours.rough import Rough, Singles
+from effortframe.core.neighbours.rough import Rough
 from effortframe.core.neighbours.shortlists import Shortlists
+from effortframe.core.neighbours.survivors import survivors
 from effortframe.core.threads import cores, in_threads
 from effortframe.errors import DataError
 
@@ -19,7 +17,6 @@ MOST_PAIRS = 250_000**2
 BLOCK = 1 << 20  # pairs screened at once
 RANKED = 1 << 14  # neighbours ranked at once
 TALL = 32  # queries at least, so that a matrix product is worth its set-up
-SHORT = 256  # candidates; a power of two
 WORTH_A_THREAD = 1 << 23  # pairs
 
 
@@ -42,7 +39,7 @@ def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: 
         for block in _blocks_of(width[job], k):
             rows = slice(job.start + block.start, job.start + block.stop)
             pairs = to_points.of(rows, offset[block], width[rows])
-            column, padding = _screen(pairs, k, rough.error, rough.reach[rows])
+            column, padding = survivors(pairs, k, rough.error, rough.reach[rows])
             column += offset[block, None]
             points, priced = index.take(column, mode="clip"), cost.take(column, mode="clip")
             priced[padding] = np.inf
@@ -67,19 +64,10 @@ def _blocks_of(width: Ints, k: int) -> Iterator[slice]:
     start = 0
     while start < len(width):
         least = int(width[start])
-        stop = min(
-            start + max(TALL, min(BLOCK // least, RANKED // k)), int(np.searchsorted(width, least * 3 // 2 + 32))
-        )
+        rows = max(TALL, min(BLOCK // least, RANKED // k))
+        stop = min(start + rows, int(np.searchsorted(width, least * 3 // 2 + 32)))
         yield slice(start, stop)
         start = stop
-
-
-def least_of(distance: Floats, k: int) -> Neighbours:
-    """The `k` least of each row of distances of about unit size, which carry a matrix product's rounding error."""
-    column, padding = _below_bound(distance, k, 1e-9, 1)
-    exact = np.take_along_axis(distance, column, 1).round(9)
-    exact[padding] = np.inf
-    return rank(column, exact, k)
 
 
 def refuse_quadratic(pairs: int, job: str) -> None:
@@ -88,44 +76,3 @@ def refuse_quadratic(pairs: int, job: str) -> None:
             f"{job} would compare {pairs:,} pairs of projects, past the limit of {MOST_PAIRS:,}. "
             "Use fewer features or fewer projects."
         )
-
-
-def _screen(rough: Singles, k: int, error: float, reach: Floats) -> tuple[Ints, Bools]:
-    """The columns that could be among each row's `k` least, and which of them only pad a row. Spoils `rough`."""
-    if rough.shape[1] > SHORT:
-        return _below_bound(rough, k, error, reach)
-    # Short rows are quickest sorted whole, with each column's number in the low bits of its distance.
-    keys = rough.view(np.int32)
-    keys &= -SHORT
-    keys |= np.arange(rough.shape[1], dtype=np.int32)
-    keys.sort(axis=1)
-    bound = _bound(np.abs(rough[:, k - 1]), error + SHORT * 2.0**-23, reach).astype(np.float32).view(np.int32)
-    kept = k
-    while kept < rough.shape[1] and (keys[:, kept] <= bound + SHORT).any():
-        kept += 1 + (kept - k) // 2
-    return (keys[:, :kept] & SHORT - 1).astype(np.intp), keys[:, :kept] >= np.float32(np.inf).view(np.int32)
-
-
-def _below_bound(rough: NDArray[np.floating[Any]], k: int, error: float, reach: Floats | float) -> tuple[Ints, Bools]:
-    """The k-th least of a row's group minima bounds its k-th least value, and only a few groups get under it."""
-    rows, n = rough.shape
-    groups = min(n, max(5 * k, -(-math.isqrt(n * k) // 64) * 64))
-    minima = rough[:, : n - n % groups].reshape(rows, -1, groups).min(axis=1)
-    np.minimum(minima[:, : n % groups], rough[:, n - n % groups :], out=minima[:, : n % groups])
-    bound = _bound(np.partition(minima, k - 1, axis=1)[:, k - 1], error, reach).astype(rough.dtype)
-    row, group = np.divmod(np.flatnonzero(minima <= bound[:, None]), groups)
-    cells = (row * n + group)[:, None] + np.arange(0, n, groups)
-    below = rough.take(cells, mode="clip") <= bound[row, None]
-    below[:, -1] &= group + (below.shape[1] - 1) * groups < n
-    cells = cells.take(np.flatnonzero(below))
-    row = cells // n
-    count = np.bincount(row, minlength=rows)
-    padding = np.arange(count.max()) >= count[:, None]
-    column = np.zeros(padding.shape, np.intp)
-    column[~padding] = cells - row * n
-    return column, padding
-
-
-def _bound(kth: NDArray[np.floating[Any]], error: float, reach: Floats | float) -> Floats:
-    """No true neighbour's rough distance is above this, if each is within `error * (reach + distance)` of the truth."""
-    return np.asarray(kth + 2 * error * (reach + np.abs(kth)))

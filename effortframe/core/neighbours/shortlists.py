@@ -43,7 +43,11 @@ class Shortlists:
         if not cells_pay(len(reference), len(queries), lists, len(count) * len(costs)):
             return None
         past, own = reference.codes[order[edges[:-1]]], queries.codes[own_order[own_edges[:-1]]]
-        parts = [_cheapest(past, own[part], count, k, costs) for part in blocks(lists, len(count), 1 << 17)]
+        parts, room = [], 100_000 + 10 * (len(reference) + len(queries))
+        for part in blocks(lists, len(count), 1 << 17):
+            parts.append(_cheapest(past, own[part], count, k, costs))
+            if (room := room - len(parts[-1][1])) < 0:  # rare levels, from which every other cell is as far
+                return None
         cells, cell, cost, beyond = map(np.concatenate, zip(*parts, strict=True))
         of_query, first = np.empty(len(queries), np.intp), np.r_[0, np.cumsum(cells)]
         of_query[own_order] = np.repeat(np.arange(lists), np.diff(own_edges))
@@ -62,7 +66,8 @@ class Shortlists:
 
 def cells_pay(n: int, queries: int, lists: int, comparisons: int) -> bool:
     """In pairs screened. Making the lists must cost well under all pairs, and stay linear in the data."""
-    return 250_000 + lists * (comparisons + 3_000) < min(n * queries // 2, 2_000 * (n + queries))
+    planning = lists * comparisons
+    return 250_000 + planning + 3_000 * lists < n * queries // 2 and planning < 400 * (n + queries)
 
 
 def _cheapest(past: Ints, own: Ints, count: Ints, k: int, costs: Floats) -> tuple[Ints, Ints, Floats, Floats]:
