@@ -29,12 +29,18 @@ UNPIVOT (missing FOR column_name IN (COLUMNS(*)));
 
 -- Every recorded estimate of a project that now has an effort.
 CREATE OR REPLACE VIEW estimate_accuracy AS
-WITH actuals AS (SELECT project_id, effort::DOUBLE AS effort FROM projects WHERE $measured)
+WITH actuals AS (SELECT project_id, effort::DOUBLE AS effort FROM projects WHERE $measured),
+ledger AS (
+    -- 'auto' and 'Auto()' are one model.
+    SELECT rowid AS place, * REPLACE (
+        CASE WHEN regexp_full_match(model, '\w+\(\)') THEN lower(rtrim(model, '()')) ELSE model END AS model
+    ) FROM estimate_ledger
+)
 SELECT
     actuals.project_id,
     model,
     recorded_at,
-    row_number() OVER (PARTITION BY ledger.project_id, model ORDER BY recorded_at, ledger.rowid) AS revision,
+    row_number() OVER (PARTITION BY ledger.project_id, model ORDER BY recorded_at, place) AS revision,
     effort,
     estimate,
     low,
@@ -48,8 +54,8 @@ SELECT
     features,
     version,
     data_hash
-FROM estimate_ledger AS ledger JOIN actuals ON ledger.project_id = actuals.project_id::VARCHAR
-ORDER BY recorded_at, ledger.rowid;
+FROM ledger JOIN actuals ON ledger.project_id = actuals.project_id::VARCHAR
+ORDER BY recorded_at, place;
 
 -- A project counts once per model, by its first estimate, and only if that was made before its effort was known.
 CREATE OR REPLACE VIEW accuracy_by_month AS

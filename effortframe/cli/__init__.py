@@ -11,13 +11,13 @@ from cyclopts import CycloptsError
 from effortframe.cli.commands import app
 from effortframe.cli.terminal import Exit, say
 from effortframe.errors import DataError, DataWarning
-from effortframe.reporting.spelling import for_shell, for_toml
+from effortframe.reporting.spelling import for_shell, for_sql, for_toml
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code. `EFFORTFRAME_DEBUG=1` lets an unexpected error show its traceback."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    respell = for_toml if words[:1] == ["report"] else for_shell
+    respell = {"report": for_toml, "sql": for_sql}.get("".join(words[:1]), for_shell)
     say_once = cache(say)
     try:
         with warnings.catch_warnings(action="always", category=DataWarning):

@@ -11,7 +11,7 @@ import polars as pl
 from cyclopts import App, Group, Parameter
 
 from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, say
-from effortframe.errors import DataError, counted
+from effortframe.errors import DataError, counted, listing
 from effortframe.io.write import FORMATS, check_outputs, save
 from effortframe.reporting.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
 
@@ -175,6 +175,8 @@ def load(
         raise DataError(f"Cannot load {file} into {repository}. Name the repository first, then a file that exists.")
     with connect(repository, write=True) as opened:
         done = opened.load(file, blanks=blanks, **changed(options))
+    if done.new_columns and done.load_id > 1:
+        say(f"Added {counted(len(done.new_columns), 'column')}: {listing(done.new_columns)}.")
     deliver({"load": pl.DataFrame([asdict(done)]).drop("new_columns")})
 
 

@@ -195,8 +195,10 @@ def _numbers(series: pl.Series, kind: Kind, feature: Feature, projects: Projects
     if wrong.any():
         found = listing(map(repr, as_text(series).gather(projects.rows[wrong][:3])))
         expected = "finite numbers" if feature.kind == "number" else "dates"
+        words = feature.kind == "number" and kind == "category" and np.isnan(column).all()
+        ranked = " If they are levels that the history has as ranks, use the same `ordinal` here." * bool(words)
         raise DataError(
             f"Column {feature.name!r} must hold {expected}, but has {found} in {projects.name_rows(wrong)}. "
-            "Correct these cells, or make them null."
+            f"Correct these cells, or make them null.{ranked}"
         )
     return column

@@ -84,7 +84,9 @@ def arranged(
     elif headers:
         raise DataError('`headers` extends a preset. Add preset="isbsg", or rename the columns first.')
     frame = frame.with_columns(*(_as_category(frame[name]) for name in chosen(frame, categorical)))
-    frame = frame.with_columns(*(_as_ranks(frame[name], levels) for name, levels in _levels(frame, ordinal).items()))
+    frame = frame.with_columns(
+        *(_as_ranks(frame[name], levels) for name, levels in ordinal_levels(frame, ordinal).items())
+    )
     return with_roles(frame, sources)
 
 
@@ -143,7 +145,7 @@ def _as_category(column: pl.Series) -> pl.Series:
     return column.cast(pl.Categorical) if column.dtype == pl.String else as_text(column)
 
 
-def _levels(frame: pl.DataFrame, ordinal: Ordinals) -> dict[str, Sequence[str | float]]:
+def ordinal_levels(frame: pl.DataFrame, ordinal: Ordinals) -> dict[str, Sequence[str | float]]:
     if isinstance(ordinal, Mapping):
         return {resolve(frame.columns, name): levels for name, levels in ordinal.items()}
     levels: dict[str, Sequence[str | float]] = {}
@@ -156,10 +158,14 @@ def _levels(frame: pl.DataFrame, ordinal: Ordinals) -> dict[str, Sequence[str | 
     return levels
 
 
+def level_key(level: str | float) -> str:
+    return fold(str(level)).removesuffix(".0")
+
+
 def _as_ranks(column: pl.Series, levels: Sequence[str | float]) -> pl.Series:
-    ranks = {fold(str(level)).removesuffix(".0"): rank for rank, level in enumerate(levels, 1)}
+    ranks = {level_key(level): rank for rank, level in enumerate(levels, 1)}
     text = as_text(column)
-    keys = {value: fold(value).removesuffix(".0") for value in text.drop_nulls().unique().sort()}
+    keys = {value: level_key(value) for value in text.drop_nulls().unique().sort()}
     if strays := [value for value, key in keys.items() if key and key not in ranks]:
         raise DataError(f"Column {column.name!r} has {listing(map(repr, strays))}, which `ordinal` does not list.")
     return text.replace_strict({value: ranks.get(key) for value, key in keys.items()}, return_dtype=pl.Int64)

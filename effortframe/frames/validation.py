@@ -109,7 +109,10 @@ def _typed(raw: pl.Series, name: str, rule: dict[str, Any]) -> pl.Series:
         numbers = raw.cast(pl.Float64)
         return numbers.fill_nan(None) if raw.dtype.is_float() and math.isnan(numbers.sum()) else numbers
     if raw.dtype.is_temporal() and name in ROLES:
-        raise DataError(f"Column {raw.name!r} holds {raw.dtype}. Give it as a number, such as hours.")
+        raise DataError(
+            f"Column {raw.name!r} holds {raw.dtype}. Give it as a number, such as hours. In a spreadsheet, multiply "
+            "a duration such as 300:00 by 24, and format it as a number."
+        )
     return as_text(raw).str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
 
 

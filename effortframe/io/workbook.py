@@ -13,6 +13,7 @@ import polars as pl
 from effortframe.errors import DataError, listing, unknown
 from effortframe.io import limits
 from effortframe.io.header import looks_like_data
+from effortframe.io.merged import MERGED_DOWN, filled_down, part_of
 from effortframe.io.numbers import AMBIGUOUS
 from effortframe.io.table import Table, numbered, trimmed
 
@@ -22,20 +23,23 @@ if TYPE_CHECKING:
 DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
+Merges = set[tuple[bytes, bytes, bytes]]  # a column's letters, and the first and last row
+
 
 def read_workbook(raw: bytes, sheet: str | int | None) -> Table:
     """Every row of the sheet that holds the data, as text, with the stored numbers beside it."""
     import fastexcel
 
     try:
-        may_have_errors = _inspect(raw) if raw.startswith(b"PK") else True
+        may_have_errors, merges = _inspect(raw) if raw.startswith(b"PK") else (True, {})
         book = fastexcel.read_excel(raw)
         chosen = _data_sheet(book) if sheet is None else _load(book, _sheet_name(book.sheet_names, sheet), "string")
         table = _table(chosen)
         if table.cells.is_empty():
             raise DataError(f"Sheet {chosen.name!r} is empty.")
         cells = _with_errors(table.cells, chosen) if may_have_errors else table.cells
-        return replace(table, cells=cells, stored=_stored(book, chosen.name, cells))
+        table = replace(table, cells=cells, stored=_stored(book, chosen.name, cells))
+        return filled_down(table, _merges_of(raw, chosen, merges)) if merges else table
     except BaseException as error:
         damage = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
         # A cut-off xls makes the Rust reader panic, with an exception class that cannot be imported.
@@ -47,16 +51,26 @@ def read_workbook(raw: bytes, sheet: str | int | None) -> Table:
         ) from None
 
 
-def _inspect(raw: bytes) -> bool:
-    """Refuse a workbook that is too large to load, and tell whether any formula in it failed."""
-    failed = False
+def _inspect(raw: bytes) -> tuple[bool, dict[str, Merges]]:
+    """Refuse a workbook that is too large to load. Tell whether any formula failed, and which cells are merged down."""
+    failed, merges = False, dict[str, Merges]()
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         limits.check("bytes when unpacked", sum(part.file_size for part in archive.infolist()))
         for part in archive.namelist():
             if part.startswith("xl/worksheets/") and part.endswith(".xml"):
                 _check_extent(archive, part)
-                failed = failed or any(b't="e"' in chunk for chunk in _chunks(archive, part))
-    return failed
+                for chunk in _chunks(archive, part):
+                    failed = failed or b't="e"' in chunk
+                    if found := MERGED_DOWN.findall(chunk):
+                        merges.setdefault(part.rpartition("/")[2], set()).update(found)
+    return failed, merges
+
+
+def _merges_of(raw: bytes, sheet: "ExcelSheet", merges: dict[str, Merges]) -> list[tuple[int, int, int]]:
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        own = merges.get(part_of(archive, sheet.name), set())
+    margin = sheet.available_columns()[0].absolute_index
+    return sorted((_column_number(letters) - 1 - margin, int(first) - 1, int(last) - 1) for letters, first, last in own)
 
 
 def _check_extent(archive: zipfile.ZipFile, part: str) -> None:

@@ -129,7 +129,10 @@ class _Neighbourhoods(Predictor):
         return projects.size if self.model.needs_size else np.ones(len(projects))
 
     def _nearest(self, new: Projects) -> Neighbours:
-        return nearest(self.points, self.space(new), self.k, self.space.costs)
+        points, costs = self.space(new), self.space.costs
+        row, squared = nearest(self.points, points, self.k, costs)
+        # An unseen level differs from every other in one one-hot column, where two known ones differ in two.
+        return Neighbours(row, squared + ((points.codes < 0) @ costs / 2)[:, None])
 
     @cached_property
     def _own_neighbours(self) -> Neighbours:

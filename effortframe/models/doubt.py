@@ -75,6 +75,5 @@ def far_outside(history: Projects, new: Projects) -> Bools:
     low, high = np.fmin.reduce(history.values), np.fmax.reduce(history.values)
     below = low - (high - low) / 4
     below[low > 0] = np.maximum(below[low > 0], low[low > 0] * (low[low > 0] / high[low > 0]) ** 0.25)
-    return np.asarray(
-        ((new.values < below) | (new.values > high + (high - low) / 4)) & (high > low) & ~new.is_category & ~new.is_size
-    )
+    outside = (new.values < below) | (new.values > high + (high - low) / 4)
+    return np.asarray(outside & ~new.is_category & ~new.is_size)

@@ -18,8 +18,7 @@ from effortframe.models.base import Model
 from effortframe.models.explanation import explanation
 from effortframe.models.notes import notes, of_portfolio, too_short
 from effortframe.models.pipeline import Pipeline, usable
-from effortframe.models.ranges import Forecast
-from effortframe.models.totals import totals
+from effortframe.models.totals import total_of
 from effortframe.registry import check_between, check_count
 
 Quantiles = float | Sequence[float]
@@ -95,7 +94,7 @@ class Fitted:
             frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(r"p_overrun|p[\d.]+", name)))
         refuse_overwrite(frame, [*columns, "notes"], "estimate")
         order = projects.source_order
-        noted = notes(self._pipeline, projects, prediction.estimate, too_short(forecast, level, wanted.values()))
+        noted = notes(self._pipeline, projects, prediction.estimate, too_short(forecast, level, wanted))
         figures = [pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()]
         return frame.hstack([*figures, noted[order].alias("notes")])
 
@@ -142,9 +141,7 @@ class Fitted:
             raise DataError("The portfolio is empty: `new` has no project.")
         prediction = self._pipeline.predict(projects)
         each, plain = self._pipeline.forecast(projects, prediction), np.ones(1)
-        draws = totals(self._pipeline, projects, each) if each.supports(0.25) else np.full(1, each.estimate.sum())
-        middle = np.median(draws)
-        total = Forecast(plain * middle, plain, np.log(draws / middle), plain * 0)
+        total = total_of(self._pipeline, projects, each)
         # The draws are many, but they say no more about a tail than the errors that they come from.
         unknown = plain * np.nan
         low, high = total.range(level) if each.supports((1 + level) / 2) else (unknown, unknown)
@@ -162,7 +159,7 @@ class Fitted:
             {"projects": [len(projects)], **columns, "sum_of_estimates": [each.estimate.sum()]}, nan_to_null=True
         )
         noted = notes(self._pipeline, projects, prediction.estimate, None)
-        remarks = [too_short(each, level, wanted.values()), *of_portfolio(projects, noted)]
+        remarks = [too_short(each, level, wanted), *of_portfolio(projects, noted)]
         return table.with_columns(notes=pl.lit(" ".join(filter(None, remarks)) or None, pl.String))
 
     @property

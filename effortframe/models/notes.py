@@ -1,13 +1,13 @@
 """What a reader should know about each estimate, in words."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from itertools import compress, islice
 
 import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Bools, Floats
-from effortframe.errors import counted
+from effortframe.errors import counted, listing
 from effortframe.frames.encoding import row_texts
 from effortframe.frames.projects import Projects
 from effortframe.models.doubt import far_outside, unseen
@@ -15,13 +15,14 @@ from effortframe.models.pipeline import Pipeline
 from effortframe.models.ranges import Forecast, errors_needed
 
 
-def too_short(forecast: Forecast, level: float, quantiles: Iterable[float]) -> str | None:
-    probability = max([(1 + level) / 2, *quantiles], key=errors_needed)
-    if forecast.supports(probability):
+def too_short(forecast: Forecast, level: float, quantiles: Mapping[str, float]) -> str | None:
+    asked = {"this range": (1 + level) / 2, **quantiles}
+    if not (lacking := [name for name, probability in asked.items() if not forecast.supports(probability)]):
         return None
+    needed = max(errors_needed(asked[name]) for name in lacking)
     return (
-        f"The history is too short for this range: it gives {counted(len(forecast.errors), 'held-out error')}, "
-        f"and {errors_needed(probability)} are needed."
+        f"The history is too short for {listing(lacking)}: it gives "
+        f"{counted(len(forecast.errors), 'held-out error')}, and {needed} are needed."
     )
 
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints
+from effortframe.core.arrays import Floats
 
 BAND, MOST_BANDS = 60, 10
 LONE_OVERRUN = 1.5  # in logs
@@ -30,9 +30,10 @@ class Forecast:
         """NaN where there are too few errors to place it."""
         if not self.supports(probability):
             return np.full(len(self.estimate), np.nan)
-        return np.asarray(
-            self.estimate * np.exp((self.spread * np.interp(probability, self._positions, self.errors)).clip(-50, 50))
-        )
+        return np.asarray(self.estimate * np.exp((self.spread * self.error_at(np.array(probability))).clip(-50, 50)))
+
+    def error_at(self, probability: Floats) -> Floats:
+        return np.asarray(np.interp(probability, self._positions, self.errors))
 
     def range(self, level: float) -> tuple[Floats, Floats]:
         low, high = self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
@@ -86,22 +87,13 @@ class Overruns:
 
     def mean(self, estimate: Floats, doubt: Floats) -> Floats:
         """Duan's smearing estimate, raised for any extra log variance."""
-        lift = np.interp(
-            self.place(estimate), np.arange(len(self.ratios)), [np.exp(band).mean() for band in self.ratios]
-        )
+        means = [np.exp(band).mean() for band in self.ratios]
+        lift = np.interp(self.place(estimate), np.arange(len(means)), means)
         return np.asarray(estimate * lift * np.exp(np.minimum(doubt, MOST_DOUBT) / 2))
 
-    def draw(self, estimate: Floats, doubt: Floats, draws: int, rng: np.random.Generator) -> Floats:
-        """Log ratios, one row per draw, whose mean effort is `mean`."""
-        shape, sizes = (draws, len(estimate)), np.array([len(band) for band in self.ratios])
-        band: Ints = np.minimum((self.place(estimate) + rng.random(shape)).astype(np.intp), len(sizes) - 1)
-        ratios = np.concatenate(self.ratios)[
-            (np.cumsum(sizes) - sizes)[band] + (rng.random(shape) * sizes[band]).astype(np.intp)
-        ]
-        doubted = np.flatnonzero(doubt)
-        sd = np.sqrt(np.minimum(doubt[doubted], MOST_DOUBT))
-        ratios[:, doubted] += sd * rng.standard_normal((draws, len(doubted)))
-        return np.asarray(ratios)
+    def quantiles(self, probabilities: Floats) -> Floats:
+        """A row for each band."""
+        return np.array([np.quantile(band, probabilities, method="inverted_cdf") for band in self.ratios])
 
 
 def errors_needed(probability: float) -> int:

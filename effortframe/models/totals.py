@@ -1,39 +1,78 @@
 """The distribution of the total effort of several projects.
 
-Each project draws its own error from the model's held-out errors. All of them also share one error, which does not
-average out: what the history leaves unknown about the model, and how far whole periods have run high or low.
+A project's error follows its own range in so far as it makes up the total, and otherwise the overruns of similar past
+projects as they happened, whose far tail a sum of many turns on. A normal copula ties the projects together by the
+error that they share, which does not average out: what the history leaves unknown about the model, and how far whole
+periods have run high or low.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, blocks, spaced
+from effortframe.core.arrays import Floats, blocks, ranks, spaced
 from effortframe.errors import DataError, quietly
 from effortframe.frames.projects import Projects
 from effortframe.models.pipeline import Pipeline
-from effortframe.models.ranges import Forecast
+from effortframe.models.ranges import MOST_DOUBT, Forecast
 
 HALVES = 12
 MOST_REFITTED = 600  # projects; a longer history is sampled, and the variance scaled to its length
 PERIODS = 8
+MOST_SHARED = 0.75  # of a project's variance
+LEADING = 20  # projects that could each, alone, pass a quantile of the total
+SCORES = np.linspace(-5, 5, 4001)  # the normal scores at which errors are looked up
 
 
-def totals(pipeline: Pipeline, new: Projects, each: Forecast) -> Floats:
-    """Sorted draws of the total."""
-    rng, ratio = np.random.default_rng(pipeline.model.seed), pipeline.held_out.ratio
-    estimate, doubt = each.estimate, each.doubt
-    order = np.lexsort([doubt.round(9), np.log(estimate / estimate.max()).round(7)])
+def total_of(pipeline: Pipeline, new: Projects, each: Forecast) -> Forecast:
+    """A forecast with one row. Its estimate is the median, or nearer the largest project's own as that dominates."""
+    draws, middle = np.full(1, each.estimate.sum()), each.estimate.sum()
+    if each.supports(0.25):
+        draws = _draws(pipeline, new, each)
+        middle = np.median(draws) * (middle / each.quantile(0.5).sum()) ** _concentration(each.estimate)
+    return Forecast(np.full(1, middle), np.ones(1), np.log(draws / middle), np.zeros(1))
+
+
+def _concentration(estimate: Floats) -> float:
+    """Herfindahl's index: 1 for a lone project, and 1 / n for n equal ones."""
+    return float(((estimate / estimate.sum()) ** 2).sum())
+
+
+def _draws(pipeline: Pipeline, new: Projects, each: Forecast) -> Floats:
+    """Sorted. A lone project's are its own quantiles, and no total's lie below those of one of its parts."""
+    from scipy.special import ndtr, ndtri
+
+    rng, overruns = np.random.default_rng(pipeline.model.seed), pipeline.overruns
+    order = np.lexsort([each.spread.round(7), np.log(each.estimate / each.estimate.max()).round(7)])[::-1]
+    estimate, spread, doubt = each.estimate[order], each.spread[order], np.minimum(each.doubt[order], MOST_DOUBT)
     shared = _model_variance(pipeline, new.take(order)) + _period_variance(pipeline)
-    # A project's own errors already hold the shared one, so their sum shrinks towards its mean to leave room.
-    own = np.sqrt(max(1 - shared / max(ratio.var(), 1e-12), 0.25))
+    tie = min(shared / max(_response(np.concatenate(overruns.ratios)) ** 2, 1e-12), MOST_SHARED)
     draws = int(np.clip(5e6 / len(estimate), 200, 20_000))
-    parts = [
-        np.exp(pipeline.overruns.draw(estimate[order], doubt[order], rows.stop - rows.start, rng)) @ estimate[order]
-        for rows in blocks(draws, len(estimate))
-    ]
-    logs = np.log(np.concatenate(parts))
-    return np.sort(np.exp(logs.mean() + own * (logs - logs.mean()) + np.sqrt(shared) * rng.standard_normal(draws)))
+    # The largest project takes evenly spaced quantiles, so that chance adds nothing where it dominates.
+    steps = np.arange(1, draws + 1) / (draws + 1)
+    common = tie * ndtri(steps) + np.sqrt(tie * (1 - tie)) * rng.standard_normal(draws)
+    own, past = each.error_at(ndtr(SCORES)), overruns.quantiles(ndtr(SCORES))
+    share, place, total = estimate / estimate.sum(), overruns.place(estimate), np.zeros(draws)
+    for part in blocks(len(estimate), draws):
+        shape = (draws, part.stop - part.start)
+        scores = common[:, None] + np.sqrt(1 - tie) * rng.standard_normal(shape)
+        if part.start == 0:
+            scores[:, 0] = ndtri(steps)
+        at = np.rint((scores - SCORES[0]) / (SCORES[1] - SCORES[0])).astype(np.intp).clip(0, len(SCORES) - 1)
+        ratio = past[np.minimum((place[part] + rng.random(shape)).astype(np.intp), len(past) - 1), at]
+        if doubt[part].any():
+            ratio += np.sqrt(doubt[part]) * rng.standard_normal(shape)
+        ratio += share[part] * (spread[part] * own[at] - ratio)
+        total += np.exp(ratio.clip(-50, 50)) @ estimate[part]
+    alone = estimate[:LEADING] * np.exp(np.outer(each.error_at(steps), spread[:LEADING]).clip(-50, 50))
+    return np.asarray(np.maximum(np.sort(total), alone.max(axis=1)))
+
+
+def _response(ratios: Floats) -> float:
+    """By how much a log total moves with a normal score that all share: the errors' sd, or more for a long tail."""
+    from scipy.special import ndtri
+
+    return float(np.average(ndtri(ranks(ratios)), weights=np.exp(ratios - ratios.max())))
 
 
 def _model_variance(pipeline: Pipeline, new: Projects) -> float:

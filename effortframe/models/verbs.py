@@ -93,7 +93,7 @@ def portfolio(
 ) -> pl.DataFrame:
     """The total effort of all the projects in `new`, as one row with the columns that `estimate` adds.
 
-    The range allows for the error that the projects share. `estimate` is the total's median, which is usually above
-    `sum_of_estimates`.
+    The range allows for the error that the projects share. `estimate` is about the total's median, which is usually
+    above `sum_of_estimates`.
     """
     return fit(history, features, model).portfolio(new, level=level, budget=budget, quantiles=quantiles)

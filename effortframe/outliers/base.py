@@ -84,15 +84,23 @@ class Detector(ABC):
             warn(f"No project could be judged as an outlier or not, so all are kept: {cause}.")
         return findings
 
-    def against_peers(self, residuals: Floats) -> tuple[pl.Expr, Floats]:
-        """Says how far from a regression a project lies."""
+    def against_peers(self, residuals: Floats, leverage: Floats) -> tuple[pl.Expr, Floats]:
+        """Says how far from a regression a project lies, unless the regression has no business predicting it."""
         value = pl.col("value")
         if self.log:
-            words = pl.format("It took {} times the effort that its features predict", value.round_sig_figs(2))
-            return words, np.exp(residuals.clip(-99, 99))
-        amount = value.abs().round_sig_figs(3)
-        direction = pl.when(value > 0).then(pl.lit("more")).otherwise(pl.lit("less"))
-        return pl.format("It took {} {} effort than its features predict", amount, direction), residuals
+            words = pl.format("It took {} times the effort that its features predict", rounded(value, 2))
+            residuals = np.exp(residuals.clip(-99, 99))
+        else:
+            direction = pl.when(value > 0).then(pl.lit("more")).otherwise(pl.lit("less"))
+            words = pl.format("It took {} {} effort than its features predict", rounded(value.abs(), 3), direction)
+        if (remote := leverage > max(0.5, 3 * leverage.mean())).any():
+            words = pl.when(value.is_nan()).then(pl.lit("Its features lie far from all the others'")).otherwise(words)
+        return words, np.where(remote, np.nan, residuals)
+
+
+def rounded(number: pl.Expr, digits: int) -> pl.Expr:
+    """As text, without the ".0" that would claim more precision."""
+    return number.round_sig_figs(digits).cast(pl.String).str.strip_suffix(".0")
 
 
 def require(projects: Projects, least: int, method: str) -> None:

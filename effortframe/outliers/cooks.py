@@ -7,7 +7,7 @@ import polars as pl
 
 from effortframe.core.least_squares import least_squares
 from effortframe.frames.projects import Projects
-from effortframe.outliers.base import CannotJudge, Detector, Verdict, regression_design, require
+from effortframe.outliers.base import CannotJudge, Detector, Verdict, regression_design, require, rounded
 from effortframe.registry import check_between
 
 
@@ -31,11 +31,11 @@ class Cooks(Detector):
             raise CannotJudge("the features predict every effort exactly")
         distance = fit.residuals**2 * fit.leverage / (fit.basis.rank * fit.variance * fit.slack**2)
         limit = self.threshold or 4 / len(projects)
-        how_far, value = self.against_peers(fit.residuals / fit.slack)
+        how_far, value = self.against_peers(fit.residuals / fit.slack, fit.leverage)
         reason = pl.format(
             f"{{}}, and pulls the regression towards itself (Cook's distance {{}}, limit {limit:.2g}).",
             how_far,
-            pl.col("score").round_sig_figs(2),
+            rounded(pl.col("score"), 2),
         )
         alone = "no other project is comparable, as when it is the only one in a category"
         return Verdict(np.greater(distance, limit), distance, reason, value, alone)

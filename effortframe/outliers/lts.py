@@ -29,14 +29,15 @@ class LeastTrimmedSquares(Detector):
         found = basis(design)
         if h <= found.rank:
             raise CannotJudge(f"{len(projects)} projects are too few for LTS with this many terms")
-        residuals = least_trimmed_squares(found(design), projects.effort, h, seed)
+        orthonormal = found(design)
+        residuals = least_trimmed_squares(orthonormal, projects.effort, h, seed)
         # A project that lies on the fit is no outlier, even where more than h do.
         misfit = (np.abs(residuals) / projects.effort.std()).round(7)
         edge = np.partition(misfit, h - 1)[h - 1]
         flagged = misfit > edge
         if edge > 0:
             flagged[np.flatnonzero(misfit == edge)[h - (misfit < edge).sum() :]] = True
-        how_far, value = self.against_peers(residuals)
+        how_far, value = self.against_peers(residuals, np.einsum("ij,ij->i", orthonormal, orthonormal))
         reason = pl.format(
             f"{{}}, which puts it among the {1 - self.keep:.0%} that fit the common trend worst.", how_far
         )

@@ -20,8 +20,16 @@ def for_shell(message: str) -> str:
     >>> for_shell("Read it with null_values=[-1, 'to do'], or use prepare(size=...).")
     "Read it with --null-values='-1,to do', or use --size COLUMN."
     """
-    message = re.sub(r"(connect|open the file once) with write=True", "run `sql` with --write", message)
-    return _respelt(message.replace("in read-only mode!", "in read-only mode. Add --write."), _flag)
+    return _respelt(_with_write_flag(message), _flag)
+
+
+def for_sql(message: str) -> str:
+    """The command `sql` has none of the other commands' options.
+
+    >>> for_sql("Say so with prepare(categorical=['team']).")
+    "Say so with prepare('TABLE', categorical := ['team'])."
+    """
+    return re.sub(r"prepare\((\w+)=", r"prepare('TABLE', \1 := ", _with_write_flag(message))
 
 
 def for_toml(message: str) -> str:
@@ -40,6 +48,11 @@ def as_toml(value: object) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{as_toml(key)} = {as_toml(item)}" for key, item in value.items()) + " }"
     return json.dumps(value, ensure_ascii=not str(value).isprintable(), default=str)
+
+
+def _with_write_flag(message: str) -> str:
+    message = re.sub("connect (once )?with write=True", "run `sql` with --write", message)
+    return message.replace("in read-only mode!", "in read-only mode. Add --write.")
 
 
 def _respelt(message: str, spell: Callable[[str, object], str]) -> str:

@@ -66,6 +66,7 @@ def _wider(name: str, old: str, new: str) -> str:
         return "TIMESTAMP_NS" if "TIMESTAMP_NS" in both else "TIMESTAMP"
     # Numbers that became text would pass for a category in every later estimate.
     raise DataError(
-        f"Column {name!r} is stored as {old}, but comes as {new} in this load. Correct its values or rename it; or, to "
-        f"change the stored type: ALTER TABLE projects ALTER {identifier(name)} TYPE {new}."
+        f"Column {name!r} is stored as {old}, but comes as {new} in this load. Correct its values or rename it; give "
+        f"the same `ordinal` if it was loaded as ranks; or, to change the stored type: ALTER TABLE projects ALTER "
+        f"{identifier(name)} TYPE {new}."
     )

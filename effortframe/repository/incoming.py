@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +12,8 @@ import polars as pl
 
 from effortframe.errors import unknown
 from effortframe.frames import isbsg
-from effortframe.frames.names import ROLE_OPTIONS, Frame, chosen, eager, find
-from effortframe.frames.prepare import arranged
+from effortframe.frames.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
+from effortframe.frames.prepare import Ordinals, arranged, level_key, ordinal_levels
 from effortframe.io.read import as_texts, read
 
 Source = Frame | str | os.PathLike[str]
@@ -27,6 +27,8 @@ class Incoming(NamedTuple):
     name: str
     digest: str
     id_column: str | None  # as the caller named it
+    is_file: bool
+    ranked: dict[str, list[str]]  # the levels of each ordinal column
 
 
 def receive(source: Source, preset: str | None, options: dict[str, Any], stored_text: Collection[str]) -> Incoming:
@@ -45,7 +47,20 @@ def receive(source: Source, preset: str | None, options: dict[str, Any], stored_
         digest = fingerprint(frame)
     sources = {role: options.get(option) for option, role in ROLE_OPTIONS.items()}
     kinds = {option: options[option] for option in _KIND_OPTIONS if option in options}
-    return Incoming(arranged(frame, sources, preset=preset, **kinds), name, digest, options.get("id"))
+    result = arranged(frame, sources, preset=preset, **kinds)
+    ranked = _ranked(frame, result, sources, kinds.get("ordinal"))
+    return Incoming(result, name, digest, options.get("id"), is_file, ranked)
+
+
+def _ranked(
+    given: pl.DataFrame, result: pl.DataFrame, sources: Mapping[str, str | None], ordinal: Ordinals
+) -> dict[str, list[str]]:
+    """By the names that the columns have once they have their roles."""
+    roles = {fold(column): role for role, column in sources.items() if column}
+    if not isinstance(ordinal, Mapping):
+        ordinal = ordinal_levels(given, [name for name in as_list(ordinal) if find(given.columns, name)])
+    named = ((find(result.columns, roles.get(fold(name), name)), levels) for name, levels in ordinal.items())
+    return {name: list(map(level_key, levels)) for name, levels in named if name}
 
 
 def fingerprint(frame: pl.DataFrame) -> str:

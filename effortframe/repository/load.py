@@ -12,6 +12,7 @@ from effortframe.repository.columns import make_room
 from effortframe.repository.engine import Connection, column_types, fetch, identifier, literal, script, single, storable
 from effortframe.repository.incoming import Incoming, fingerprint
 from effortframe.repository.views import write_views
+from effortframe.repository.vocabulary import remember_levels, respelt
 
 _DATES = {"start_date", "finish_date"}
 
@@ -52,6 +53,8 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
         connection.execute(f"CREATE TEMP VIEW incoming AS {rows}")
         _refuse_other_ids(connection, incoming.id_column)
         _warn_of_respelt_ids(connection)
+        if incoming.is_file:  # a frame's values are stored as they are
+            connection.register("given", respelt(connection, frame).to_arrow())
         updated = _update(connection, load_id, keep_stored)
         inserted = single(
             connection, "INSERT INTO projects BY NAME FROM incoming ANTI JOIN projects USING (project_id)"
@@ -63,8 +66,15 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
             "CREATE OR REPLACE TABLE projects AS "
             f"SELECT *{'' if 'effort' in frame.columns else ', NULL::DOUBLE AS effort'} FROM given",
         )
+    numbers = [name for name in new_columns if frame[name].dtype.is_numeric()]
     if inserted and "size" not in frame.columns:
         warn(f"This load has no size, so its {counted(inserted, 'new project')} cannot be learnt from. Give size=.")
+    elif before and inserted and numbers and "effort" not in frame.columns:
+        warn(
+            f"This load has no effort, so its {counted(inserted, 'new project')} will count as unfinished. If the new "
+            f"column {listing(map(repr, numbers))} holds it, load again with effort=."
+        )
+    remember_levels(connection, incoming.ranked, first=not before)
     rejected = _log_rejected(connection, load_id, given, outcome)
     counts = (inserted, updated, frame.height - inserted - updated, rejected)
     connection.execute(

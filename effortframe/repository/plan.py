@@ -13,17 +13,18 @@ _ALWAYS_READ = [*ROLES, *IMPUTED, *FLAGGED, *ESTIMATED, "model"]
 _CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
 _MATCH = f"__effortframe_source_row = {ROW}"
 _BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"
-# Where the rows keep their order, this needs neither a hash table nor a sort. Row 0 is one that was left out.
+# Where the rows keep their order, this needs neither a hash table nor a sort. Row 0 is one that was left out, and
+# NULL is what DuckDB pairs with the rest of the carrier once a LIMIT has stopped the answer.
 _SIDE_BY_SIDE = (
-    f"POSITIONAL JOIN {_CARRIER} "
-    f"WHERE if({_MATCH} OR __effortframe_source_row = 0, {_MATCH}, error('The rows are out of order.'))"
+    f"POSITIONAL JOIN {_CARRIER} WHERE CASE WHEN {_MATCH} THEN true "
+    "WHEN __effortframe_source_row > 0 THEN error('The rows are out of order.') END"
 )
 _QUALIFIED = re.compile(r'(?:[^".]+|"(?:[^"]|"")+")(?:\.(?:[^".]+|"(?:[^"]|"")+"))*')
 
 
 def query(call: Call, shape: Shape, request: str, run: str) -> str:
     """`run` names the function that answers `request`."""
-    read = "true" if shape.reads_all else among([*_ALWAYS_READ, *call.words()])
+    read = "true" if shape.reads_all else among([*_ALWAYS_READ, *shape.renames, *call.words()])
     unpacked = {
         "place": "unnest(range(len(result.rows)))",
         "source_row": "unnest(result.rows)",

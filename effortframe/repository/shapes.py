@@ -142,5 +142,8 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
         raise DataError("In SQL, `ordinal` gives each column's levels, lowest first: {risk: ['low', 'high']}.")
     kinds = {"text": options.get("categorical"), "rank": ordinal}
     rewrites = [Rewrite(among(names), macro) for macro, names in kinds.items() if names]
-    renames = {str(options.get(option, role)).strip(): role for option, role in ROLE_OPTIONS.items()}
+    named = {str(options[option]).strip(): role for option, role in ROLE_OPTIONS.items() if option in options}
+    free = [role for role in ROLES if role not in named.values()]
+    taken = {name.lower() for name in named}
+    renames = named | {name: role for role in free for name in (role, role.replace("_", " ")) if name not in taken}
     return Shape({}, "source", rewrites=rewrites, renames=renames)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from effortframe.core.arrays import Ints
 from effortframe.errors import DataError, listing
+from effortframe.frames.names import fold, values_of
 from effortframe.repository.engine import as_frame, identifier
 from effortframe.repository.shapes import Ids, Shape
 
@@ -86,15 +87,17 @@ def _as_one(values: pa.Array) -> pa.Array:
 def _changes(result: pl.DataFrame, carrier: pl.DataFrame, rows: Ints, shape: Shape) -> list[tuple[Ints, pl.Series]]:
     """For each column that the verb changed, where it did, and the new cells as text."""
     changes, in_place = [], np.array_equal(rows, np.arange(carrier.height))
-    for new in result:
-        if new.name not in carrier.columns or new.name in shape.adds or new.dtype.is_nested():
+    for name, dtype in result.schema.items():
+        if name not in carrier.columns or name in shape.adds or dtype.is_nested():
             continue
-        old = carrier[new.name] if in_place else carrier[new.name][rows]
+        new, old = values_of(result, name), values_of(carrier, name) if in_place else values_of(carrier, name)[rows]
+        if dtype == pl.String and (old.dtype.is_numeric() or old.dtype == pl.Null) and new.count() and not old.count():
+            raise DataError(f"Column {name!r} has no values, and its type cannot hold text. Cast it to VARCHAR.")
         if old.dtype.is_numeric() and new.dtype.is_float():
             old = old.cast(new.dtype)
         where = np.flatnonzero(old.ne_missing(new).to_numpy()) if old.dtype == new.dtype else np.arange(len(new))
         if len(where):
-            changes.append((where, new[where].cast(pl.String)))
+            changes.append((where, new[where].cast(pl.String).alias(name)))
     return changes
 
 
@@ -111,11 +114,9 @@ def _by_row(changes: list[tuple[Ints, pl.Series]], places: Ints, height: int) ->
 
 def _refuse_lost_columns(result: pl.DataFrame, shape: Shape) -> None:
     """Polars would keep these beside the verb's own columns; the macro cannot."""
-    lost = [
-        name
-        for name in result.columns
-        if name not in shape.adds and (name.strip().lower() in shape.adds or re.fullmatch(shape.drops, name))
-    ]
+    taken = {*shape.adds, *(name.lower() for name in shape.renames)}
+    others = (name for name in result.columns if name not in (*shape.adds, *shape.renames.values()))
+    lost = [name for name in others if fold(name) in taken or re.fullmatch(shape.drops, name)]
     if lost:
         raise DataError(
             f"In SQL, {listing(map(repr, lost))} cannot be told from the columns that this macro adds. Rename yours "

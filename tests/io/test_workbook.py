@@ -75,3 +75,19 @@ def test_open_document(tmp_path):
 def test_cut_off_xls(data, read_text, length):
     with pytest.raises(ef.DataError, match="damaged"):
         read_text((data / "forms/maxwell.xls").read_bytes()[:length], "a.xls")
+
+
+def test_words_merged_down_hold_for_every_row(tmp_path):
+    with xlsxwriter.Workbook(file := tmp_path / "merged.xlsx") as book:
+        book.add_worksheet("Notes").merge_range("C4:C6", "Read me")
+        sheet = book.add_worksheet("Data")
+        sheet.merge_range("B2:B3", "id")
+        sheet.write_row("C2", ["client", "size", "effort"])
+        sheet.write_row("D3", ["FP", "hours"])
+        sheet.merge_range("C4:C5", "Acme")
+        sheet.merge_range("E5:E6", 900)
+        sheet.write_column("B4", ["P1", "P2", "P3"])
+        sheet.write_column("D4", [10, 20, 30])
+        sheet.write("E4", 100)
+    with pytest.warns(ef.DataWarning, match="first alone: 900 in row 5"):
+        assert ef.read(file).rows() == [("P1", "Acme", 10, 100), ("P2", "Acme", 20, 900), ("P3", None, 30, None)]

@@ -80,3 +80,10 @@ def test_selection_finds_the_feature_that_matters(select):
     values = np.random.default_rng(0).random((80, 4))
     history = pl.DataFrame(values, schema=list("abcd")).with_columns(size=1, effort=1 + 9 * pl.col("c"))
     assert history.effort.fit(list("abcd"), ef.Analogy(select=select)).summary()["selected"] == ["c"]
+
+
+def test_an_unseen_level_is_one_one_hot_column_away():
+    history = pl.DataFrame({"size": [100, 120, 200], "risk": ["low", "mid", "high"], "effort": [500, 1200, 4000]})
+    new = pl.DataFrame({"size": [100], "risk": ["dire"]})
+    found = history.effort.analogues(new, ["size", "risk"], ef.Analogy(k=2))
+    assert found["distance"].to_list() == pytest.approx([1, (1 + 0.2**2) ** 0.5])

@@ -167,3 +167,28 @@ def test_one_mistyped_effort_does_not_swamp_the_mean():
 def test_a_managers_three_point_estimate_is_not_taken_for_ours():
     with pytest.raises(ef.DataError, match="Rename yours"):
         HISTORY.effort.estimate(ONE.with_columns(estimate=5.0, low=1.0, high=9.0, notes=pl.lit("mine")))
+
+
+@pytest.mark.parametrize("model", ["auto", "regression", "analogy"])
+def test_a_portfolio_agrees_with_its_projects(model):
+    fitted, figures = HISTORY.effort.fit(FEATURES, model), ["estimate", "low", "high", "expected", "p_overrun"]
+    giant = ONE.with_columns(size=20_000)
+    alone = fitted.estimate(giant, budget=150_000).select(figures).row(0)
+    assert fitted.portfolio(giant, budget=150_000).select(figures).row(0) == pytest.approx(alone, rel=1e-3)
+    together = (
+        fitted.portfolio(pl.concat([giant, NEW.tail(2).drop("effort")], how="vertical_relaxed"), budget=150_000)
+        .select(figures)
+        .row(0)
+    )
+    assert all(own < total < 1.5 * own for own, total in zip(alone[:4], together, strict=False))
+    assert together[4] >= alone[4]
+
+
+def test_a_note_names_the_quantile_that_is_out_of_reach():
+    result = HISTORY.head(12).effort.estimate(ONE.with_columns(size=HISTORY["size"][0]), quantiles=[0.5, 0.99])
+    assert result["notes"].item().startswith("The history is too short for p99:")
+
+
+def test_a_departure_from_a_constant_feature_is_noted():
+    notes = HISTORY.with_columns(sites=1).effort.estimate(ONE.with_columns(sites=4), ["size", "sites"])["notes"]
+    assert notes.item() == "Far outside the history's values: sites."

@@ -173,3 +173,13 @@ def test_lts_flags_nothing_that_lies_on_an_exact_fit(wrong):
         effort=pl.col("size") * pl.when(pl.col("project_id").is_in(wrong)).then(90).otherwise(10)
     )
     assert flagged(frame.effort.flag_outliers(["size", "language"], "lts")) == wrong
+
+
+@pytest.mark.parametrize("method", ["cooks", "lts"])
+def test_a_remote_project_is_not_held_to_a_wild_prediction(method):
+    history = ef.datasets.sample(60, gaps=0)
+    history = history.with_columns(history["team_size"].clone().scatter(0, 5000))
+    history = history.with_columns(effort=pl.col("effort") * pl.col("team_size").clip(upper_bound=12) ** 3)
+    reasons = history.effort.flag_outliers(["size", "team_size"], method)["outlier_reason"]
+    assert reasons[0].startswith("Its features lie far from all the others'")
+    assert not reasons.str.contains(r"\.0\b").any()

@@ -245,3 +245,31 @@ def test_install_twice_on_two_connections_writes_nothing(tmp_path):
         assert fetch(again, "FROM duckdb_functions() WHERE database_name = 'own'").is_empty()
         ef.install(again)
         assert again.execute("SELECT n FROM productivity('own')").fetchall() == [(19,)]
+
+
+@pytest.mark.parametrize("verb", ["flag_outliers", "drop_outliers", "prepare"])
+def test_a_limit_stops_a_macro_of_several_chunks(verb):
+    history = ef.datasets.sample(5000)
+    with ef.connect() as repo:
+        first = repo.sql(f"SELECT project_id FROM {verb}('history') LIMIT 3 OFFSET 2100", history=history)
+    assert first["project_id"].equals(getattr(ef, verb)(history)["project_id"][2100:2103])
+
+
+def test_prepare_finds_spaced_role_names():
+    table = pl.DataFrame({"Project ID": [1], "Size": [2], "Start Date": [date(2024, 1, 31)]})
+    with ef.connect() as repo:
+        assert_frame_equal(repo.sql("FROM prepare('t')", t=table), ef.prepare(table))
+        with pytest.raises(ef.DataError, match="'Project ID' cannot be told"):
+            repo.sql("FROM prepare('t')", t=table.with_columns(project_id=7))
+
+
+def test_a_column_named_like_a_pattern_is_rewritten():
+    table = pl.DataFrame({"size": range(1, 21), "^x$": range(20)})
+    with ef.connect() as repo:
+        assert repo.sql("FROM ampute('t')", t=table).rows() == ef.ampute(table).rows()
+
+
+def test_an_untyped_column_cannot_take_levels():
+    query = "WITH n AS (SELECT 3 AS size, NULL AS language) FROM impute('n', ['size', 'language'], donors := 'past')"
+    with ef.connect() as repo, pytest.raises(ef.DataError, match=r"'language'.*Cast it to VARCHAR"):
+        repo.sql(query, past=ef.datasets.sample(30))

@@ -58,3 +58,10 @@ def test_sql_alone_can_record(repo):
 def test_bad_estimates_are_refused(repo, frame, message):
     with pytest.raises(ef.DataError, match=message):
         repo.record(frame)
+
+
+def test_a_default_model_has_one_name(repo):
+    for model in (ef.Auto(), "auto", ef.Analogy(k=2)):
+        repo.record(pl.DataFrame({"project_id": [3], "estimate": [250.0]}), model=model)
+    repo.load(pl.DataFrame({"project_id": [3], "effort": [300]}))
+    assert repo.sql("SELECT model, n FROM accuracy_by_month").rows() == [("Analogy(k=2)", 1), ("auto", 1)]

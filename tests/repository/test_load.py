@@ -177,3 +177,35 @@ def test_names_and_values_stay_text(repo):
         repo.load(frame(project_id=[1], **dict.fromkeys(names, value)))
         assert repo.sql("FROM quality_projects").row(0)[4:] == (value,) * len(names)
     assert repo.sql("SELECT column_name FROM missing_values").to_series().to_list()[4:] == names
+
+
+def test_a_file_takes_the_stored_spelling_of_a_category(tmp_path):
+    january, february = tmp_path / "january.csv", tmp_path / "february.csv"
+    january.write_text("project_id,size,language,name\n1,5,Java,Portal\n2,6,Java,Shop\n")
+    february.write_text("project_id,size,Language,name\n3,7,JAVA,portal\n")
+    with ef.connect() as repo:
+        repo.load(january)
+        repo.load(february)
+        assert counts(repo.load(february)) == (0, 0, 1, 0)
+        assert repo.sql("SELECT language, name FROM projects").row(2) == ("Java", "portal")
+        january.write_text("project_id,language\n1,JAVA\n2,JAVA\n3,JAVA\n")
+        assert counts(repo.load(january)) == (0, 3, 0, 0)
+
+
+def test_stored_ranks_keep_their_meaning(contents):
+    first, later = frame(project_id=[1, 2], size=5, risk=["low", "high"]), frame(project_id=[3], size=5, risk="mid")
+    three = {"risk": ["low", "mid", "high"]}
+    with ef.connect() as repo:
+        repo.load(first, ordinal={"Risk": ["Low", "High"]})
+        before = contents(repo)
+        with pytest.raises(ef.DataError, match=r"stored as ranks of \['low', 'high'\]"):
+            repo.load(later, ordinal=three)
+        assert contents(repo) == before
+        repo.load(pl.concat([first, later]), ordinal=three)
+        repo.load(later.with_columns(pl.col("risk").cast(pl.Enum([*three["risk"], "dire"]))), ordinal="risk")
+        assert repo.sql("SELECT risk FROM projects").to_series().to_list() == [1, 3, 2]
+
+
+def test_an_effort_under_a_new_header_is_pointed_out(repo):
+    with pytest.warns(ef.DataWarning, match="count as unfinished.*'Hours'"):
+        repo.load(frame(project_id=[9], size=[5], Hours=[40]))

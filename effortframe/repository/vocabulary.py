@@ -1,0 +1,44 @@
+"""Keeps a column's words meaning the same from one load to the next. The load is the view `incoming`."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from effortframe.errors import DataError
+from effortframe.frames.names import values_of
+from effortframe.repository.engine import Connection, column_types, fetch, identifier, literal, single
+
+_OTHERS = "(FROM projects ANTI JOIN incoming USING (project_id))"
+
+
+def respelt(connection: Connection, frame: pl.DataFrame) -> pl.DataFrame:
+    """Each category spelt as other stored projects spell it, as it would be if one file held them all."""
+    text = {name.lower() for name, kind in column_types(connection, "incoming").items() if kind == "VARCHAR"}
+    for name in frame.columns:
+        if name != "project_id" and name.lower() in text and frame[name].dtype == pl.String:
+            column = identifier(name)
+            own, stored = fetch(
+                connection,
+                f"SELECT own, mode(stored ORDER BY stored) FROM (SELECT DISTINCT {column} AS own FROM incoming) "
+                f"JOIN (SELECT {column} AS stored FROM {_OTHERS}) ON lower(own) = lower(stored) "
+                "GROUP BY own HAVING count(*) > 1 AND NOT bool_or(own = stored)",
+            )
+            frame = frame.with_columns(values_of(frame, name).replace(own, stored).alias(name)) if len(own) else frame
+    return frame
+
+
+def remember_levels(connection: Connection, ranked: Mapping[str, Sequence[str]], first: bool) -> None:
+    """An ordinal column is stored as 1, 2, 3, so other levels would give the stored ranks another meaning."""
+    for name, levels in ranked.items():
+        key = literal(f"ordinal {name.lower()}")
+        known = json.loads(single(connection, f"SELECT coalesce(max(value), '[]') FROM settings WHERE name = {key}"))
+        shared = min(len(known), len(levels))
+        if list(levels[:shared]) == known[:shared]:
+            levels = max(known, levels, key=len)
+        elif not first and single(connection, f"SELECT count({identifier(name)}) FROM {_OTHERS}"):
+            raise DataError(
+                f"Column {name!r} is stored as ranks of {known}, and this load ranks {list(levels)}. Keep the stored "
+                "order, with any new levels last; or load every project again with the new one."
+            )
+        connection.execute(f"INSERT OR REPLACE INTO settings VALUES ({key}, {literal(json.dumps(list(levels)))})")
