@@ -61,8 +61,13 @@ def estimating(model: Any) -> Job:
     )
 
 
-def fiml(frame: pl.DataFrame) -> Any:
-    return frame.effort.fit(features(frame), ef.Regression(missing="fiml")).coefficients["coefficient"][1:].to_numpy()
+def fiml(frame: pl.DataFrame) -> ef.Fitted:
+    return frame.effort.fit(features(frame), ef.Regression(missing="fiml"))
+
+
+def slopes(fitted: ef.Fitted) -> Any:
+    """Asking for them also works out their standard errors, which the peers do not."""
+    return fitted.coefficients["coefficient"][1:].to_numpy()
 
 
 def stepwise(frame: pl.DataFrame) -> list[int]:
@@ -115,7 +120,18 @@ CONTESTS = {
     "PMM": Contest(
         imputing(method="pmm", m=5), {"mice": [("in_r", "mice")]}, fills_as_well, sized(*GAPPY, sizes=SMALL)
     ),
-    "FIML": Contest(fiml, {"lavaan": [("in_r", "lavaan")], "norm": [("in_r", "norm")]}, close(1e-3), sized(*GAPPY)),
+    "FIML": Contest(
+        lambda frame: slopes(fiml(frame)),
+        {"lavaan": [("in_r", "lavaan")], "norm": [("in_r", "norm")]},
+        close(1e-3),
+        sized(*GAPPY),
+    ),
+    "FIML, without standard errors": Contest(
+        fiml,
+        {"norm": [("in_r", "norm")]},
+        lambda ours, *rest: close(1e-3)(slopes(ours), *rest),
+        sized(*GAPPY, sizes=SMALL),
+    ),
     "stepwise": Contest(
         stepwise,
         {"statsmodels loop": [("stepwise_loop",)], "leaps": [("in_r", "leaps")]},

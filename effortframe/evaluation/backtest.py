@@ -16,7 +16,7 @@ from effortframe.frames.names import Columns, Frame, chosen, eager
 from effortframe.frames.projects import Projects
 from effortframe.models.base import Model, as_model
 from effortframe.models.fitted import history_for
-from effortframe.models.pipeline import Pipeline
+from effortframe.models.pipeline import Fills, Pipeline
 from effortframe.progress import track
 from effortframe.registry import Spec, check_between, check_choice, check_count
 
@@ -131,11 +131,11 @@ def _run(
 ) -> tuple[int, tuple[Floats, list[str]]]:
     """One fold's (estimate, low, high) for each model, and the warnings on the way."""
     history, held = projects.take(split.history(projects, units)), projects.take(split.held).unfinished()
-    figures = []
+    figures, fills = [], Fills()
     with quietly() as messages, one_blas_thread():
         for name, model in models.items():
             try:
-                forecast = Pipeline(model, history).forecast(held)
+                forecast = Pipeline(model, history, fills).forecast(held)
             except DataError as error:
                 raise DataError(f"The model {name!r} failed in fold {split.fold}: {error}") from None
             figures.append([forecast.estimate, *forecast.range(level)])

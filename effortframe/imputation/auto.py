@@ -19,6 +19,7 @@ from effortframe.progress import track
 TRIALS = 400  # observed cells per column on which the candidates are tried
 WIDE, PREDICTORS = 26, 12  # past this many features, each column is predicted from its most relevant few
 ORDINAL_LEVELS = 12
+NEGLIGIBLE = 0.01  # of the weight
 # Which sense of likeness, and the rank over which a neighbour's weight falls by e.
 DONOR_BLENDS = ((0, 0.7), (0, 3.0), (1, 6.0), (2, 16.0))
 
@@ -63,13 +64,16 @@ class _Learnt:
             )
         else:
             candidates = _Numbers(actual, guesses)
-        trials = spaced(len(pool), TRIALS)
-        asked = np.r_[trials, len(pool) : len(rows)]
-        near = self.likeness.neighbours(rows, asked, len(pool), others, relevance, candidates.lead)
-        weights = _weights(candidates.losses(trials, near[:, : len(trials)]), candidates.head_start)
-        asked, near = asked[len(trials) :], near[:, len(trials) :]
+        find = self.likeness.finder(rows, len(pool), others, relevance, candidates.lead)
+        trials, asked = spaced(len(pool), TRIALS), np.arange(len(pool), len(rows))
+        weights = _weights(candidates.losses(trials, find(trials)), candidates.head_start)
+        # Finding donors takes most of the time, and a long history often shows that they add nothing.
+        models = weights[: candidates.without_donors]
+        near, weights = (None, models / models.sum()) if models.sum() > 1 - NEGLIGIBLE else (find(asked), weights)
         parts = blocks(len(asked), len(weights) * len(candidates.levels) if categories[column] else 200)
-        return np.concatenate([candidates.blend(asked[part], near[:, part], weights) for part in parts])
+        return np.concatenate(
+            [candidates.blend(asked[part], None if near is None else near[:, part], weights) for part in parts]
+        )
 
 
 def _weights(losses: Floats, head_start: float) -> Floats:
@@ -108,8 +112,11 @@ class _Numbers:
         self.lead = (self.mixed - low) / (high - low)
         plain = np.r_[medians_without(actual), np.full(len(self.mixed) - len(actual), np.median(actual))]
         self.models = np.vstack([plain, values, self.mixed, np.median(values[1:], axis=0)])
+        self.without_donors = len(self.models)
 
-    def offers(self, rows: Ints, near: Ints) -> Floats:
+    def offers(self, rows: Ints, near: Ints | None) -> Floats:
+        if near is None:
+            return self.models[:, rows]
         donors = [_weighted_medians(self.actual[near[sense]], _decay(near, reach)) for sense, reach in DONOR_BLENDS]
         missed = _weighted_medians((self.actual - self.mixed[: len(self.actual)])[near[0]], _decay(near, 4))
         return np.vstack([self.models[:, rows], *donors, (self.mixed[rows] + missed).clip(*self.bounds)])
@@ -117,7 +124,7 @@ class _Numbers:
     def losses(self, rows: Ints, near: Ints) -> Floats:
         return np.abs(self.offers(rows, near) - self.actual[rows])
 
-    def blend(self, rows: Ints, near: Ints, weights: Floats) -> Floats:
+    def blend(self, rows: Ints, near: Ints | None, weights: Floats) -> Floats:
         """A column of a few recurring values is an ordinal scale, and gets one of them."""
         blended, levels = weights @ self.offers(rows, near), self.levels
         if len(levels) <= min(ORDINAL_LEVELS, len(self.actual) / 2):
@@ -129,6 +136,7 @@ class _Categories:
     """Candidates offer a probability for each level, and are judged by Brier's score."""
 
     head_start = 25.0  # a label says less than a number, so chance favours a rival more often
+    without_donors = 2
 
     def __init__(self, actual: Floats, guess: Guess, modelled: Floats) -> None:
         self.levels, self.actual, self.count = np.unique(actual, return_inverse=True, return_counts=True)
@@ -136,23 +144,27 @@ class _Categories:
         self.shares, self.modelled = guess.value[:, present].clip(0), np.searchsorted(self.levels, modelled[present])
         self.lead = self.shares[:, self.count[self.modelled].argmax()]
 
-    def offers(self, rows: Ints, near: Ints) -> Floats:
-        width, own = len(self.levels), np.flatnonzero(rows < len(self.actual))
+    def offers(self, rows: Ints, near: Ints | None) -> Floats:
+        own = np.flatnonzero(rows < len(self.actual))
         plain = np.tile(self.count.astype(float), (len(rows), 1))
         plain[own, self.actual[rows[own]]] -= 1
         model = plain / len(self.actual)
         model[:, self.modelled] = self.shares[rows] + 1e-9
-        cells = np.arange(len(rows))[:, None] * width + self.actual[near]
+        offers = np.array([plain, model, *([] if near is None else self._votes(near))])
+        return np.asarray(offers / offers.sum(axis=2, keepdims=True))
+
+    def _votes(self, near: Ints) -> Floats:
+        rows, width = near.shape[1], len(self.levels)
+        cells = np.arange(rows)[:, None] * width + self.actual[near]
         votes = [
-            np.bincount(cells[sense].ravel(), np.tile(_decay(near, reach), len(rows)), plain.size).reshape(plain.shape)
+            np.bincount(cells[sense].ravel(), np.tile(_decay(near, reach), rows), rows * width)
             for sense, reach in (*DONOR_BLENDS, (1, 16.0))
         ]
-        offers = np.array([plain, model, *votes])
-        return np.asarray(offers / offers.sum(axis=2, keepdims=True))
+        return np.array(votes, dtype=float).reshape(len(votes), rows, width)
 
     def losses(self, rows: Ints, near: Ints) -> Floats:
         offers = self.offers(rows, near)
         return np.asarray(1 + (offers**2).sum(axis=2) - 2 * offers[:, np.arange(len(rows)), self.actual[rows]]).clip(0)
 
-    def blend(self, rows: Ints, near: Ints, weights: Floats) -> Floats:
+    def blend(self, rows: Ints, near: Ints | None, weights: Floats) -> Floats:
         return np.asarray(self.levels[np.tensordot(weights, self.offers(rows, near), 1).round(9).argmax(axis=1)])

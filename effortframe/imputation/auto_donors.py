@@ -3,6 +3,7 @@
 Distances are whole numbers, so that ties fall the same way in any batch and any unit.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -39,10 +40,10 @@ class Likeness:
                 relevance[other] = max(association - (len(table) - 1) * (table.shape[1] - 1) / table.sum(), 0)
         return np.asarray((relevance / (1 + relevance)).round(9))
 
-    def neighbours(
-        self, rows: Floats, asked: Ints, donors: int, columns: Ints, relevance: Floats, lead: Floats
-    ) -> Ints:
-        """The nearest of the first `donors` rows to each asked row, itself excluded, in three senses.
+    def finder(
+        self, rows: Floats, donors: int, columns: Ints, relevance: Floats, lead: Floats
+    ) -> Callable[[Ints], Ints]:
+        """Finds the nearest of the first `donors` rows to any rows, themselves excluded, in three senses.
 
         Alike overall, which finds near-copies; alike in the relevant columns, which follows curves; and alike in
         `lead`, a model's guess, which gives the values that really occur near that guess.
@@ -80,8 +81,11 @@ class Likeness:
             keys.partition(k - 1, axis=2)
             return (np.sort(keys[:, :, :k], axis=2) & 0xFFF).astype(np.intp)
 
-        parts = (asked[part] for part in blocks(len(asked), donors * (len(columns) + 3), 1 << 19))
-        return np.concatenate(in_threads(search, parts, "Finding donors")).transpose(1, 0, 2)
+        def find(asked: Ints) -> Ints:
+            parts = (asked[part] for part in blocks(len(asked), donors * (len(columns) + 3), 1 << 19))
+            return np.concatenate(in_threads(search, parts, "Finding donors")).transpose(1, 0, 2)
+
+        return find
 
     def _ranks(self, values: Floats, column: int) -> Floats:
         ordered = self.ordered[column]

@@ -17,6 +17,8 @@ from effortframe.models.doubt import Doubt, far_outside, unseen
 from effortframe.models.ranges import Forecast, Overruns
 from effortframe.outliers import DETECTORS
 
+Fills = dict[tuple[str, int, bytes], Floats]  # by imputer, seed and rows
+
 
 def usable(history: Projects, model: Model) -> Bools:
     """The rows that a model can learn from."""
@@ -32,11 +34,12 @@ class HeldOut(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, model: Model, history: Projects) -> None:
-        """Every row of `history` must be `usable`."""
+    def __init__(self, model: Model, history: Projects, fills: Fills | None = None) -> None:
+        """Every row of `history` must be `usable`. Models that meet the same projects can share their `fills`."""
         if not len(history):
             raise DataError("The history has no project with both an effort and a size to learn from.")
         self.model, self._imputer = model, IMPUTERS.create(model.impute)
+        self._fills = fills
         self._used = np.asarray(~history.gaps.all(axis=0) & model.reads_features)
         self.observed = self.narrow(history)
         if self._imputer.drops_rows:
@@ -142,4 +145,12 @@ class Pipeline:
         return projects if self.model.reads_gaps else self._imputed(projects)
 
     def _imputed(self, projects: Projects) -> Projects:
-        return projects.with_values(self._filler(projects).values) if projects.gaps.any() else projects
+        if not projects.gaps.any():
+            return projects
+        fills, key = (
+            {} if self._fills is None else self._fills,
+            (repr(self._imputer), self.model.seed, projects.rows.tobytes()),
+        )
+        if key not in fills:
+            fills[key] = self._filler(projects).values
+        return projects.with_values(fills[key])

@@ -16,7 +16,7 @@ def all_pairs(reference, queries, costs, power):
     return numbers + ((queries.codes[:, None] != reference.codes) & (queries.codes[:, None] >= 0)) @ costs
 
 
-@pytest.mark.parametrize("route", ["blocks", "shortlists", "trees", "all"])
+@pytest.mark.parametrize("route", ["exact", "blocks", "shortlists", "trees", "all"])
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 10**6),
@@ -45,6 +45,7 @@ def test_equals_a_sort_of_all_pairs(route, seed, numbers, categories, levels, k,
         for module in (neighbours, trees):
             patch.setattr(module, "tree_pays", pays)
         patch.setattr(neighbours, "FEW_PAIRS", 0)
+        patch.setattr(neighbours, "VERY_FEW_PAIRS", 10**9 * (route == "exact"))
         patch.setattr(shortlists, "cells_pay", lambda *_: route in ("shortlists", "all"))
         patch.setattr(screening, "WORTH_A_THREAD", 0 if seed % 2 else 10**9)
         found = nearest(reference, queries, k, costs, power)
@@ -90,4 +91,4 @@ def test_a_category_of_rare_levels_keeps_memory_linear():
 def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr(screening, "MOST_PAIRS", 100)
     with pytest.raises(DataError, match="past the limit"):
-        nearest_others(Points(np.arange(20.0)[:, None], np.empty((20, 0), int)), 1, np.empty(0))
+        nearest_others(Points(np.arange(200.0)[:, None], np.empty((200, 0), int)), 1, np.empty(0))

@@ -120,3 +120,14 @@ def test_an_interrupt_stops_the_run_and_leaves_it_usable(monkeypatch):
             FRAME.effort.backtest()
     assert len(calls) == 1
     assert FRAME.effort.backtest(models="productivity").height == 60
+
+
+def test_models_that_share_an_imputer_score_as_they_do_alone():
+    history, features = ef.datasets.sample(60), ["size", "language", "team_size"]
+    models = {
+        "near": ef.Analogy(impute="knn"),
+        "linear": ef.Regression(impute="knn"),
+        "plain": ef.Analogy(impute="mean"),
+    }
+    alone = pl.concat(history.effort.backtest(features, {name: model}, folds=3) for name, model in models.items())
+    assert history.effort.backtest(features, models, folds=3).equals(alone)

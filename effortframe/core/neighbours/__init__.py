@@ -11,17 +11,22 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, patterns
 from effortframe.core.neighbours.copies import candidates, distinct
-from effortframe.core.neighbours.points import Neighbours, Points, apart
+from effortframe.core.neighbours.points import Neighbours, Points, apart, distances, rank
 from effortframe.core.neighbours.screening import by_blocks
 from effortframe.core.neighbours.shortlists import Shortlists
 from effortframe.core.neighbours.trees import TREE_DIMENSIONS, by_trees, tree_pays
 
-FEW_PAIRS = 200_000  # fewer take less time to screen than to avoid
+# Up to these, it is quickest to rank every pair exactly, or else to screen every pair.
+VERY_FEW_PAIRS, FEW_PAIRS = 4_000, 200_000
 
 
 def nearest(reference: Points, queries: Points, k: int, costs: Floats, power: int = 2) -> Neighbours:
     """The `k` nearest reference points to each query. The reference has no gaps, and at least `k` points."""
-    if len(reference) * len(queries) <= FEW_PAIRS:
+    pairs = len(reference) * len(queries)
+    if pairs <= VERY_FEW_PAIRS:
+        index = np.tile(np.arange(len(reference)), (len(queries), 1))
+        return rank(index, distances(reference, queries, index, costs, power, np.zeros(index.shape)), k)
+    if pairs <= FEW_PAIRS:
         return by_blocks(reference, queries, k, costs, power, Shortlists.everything(len(reference), len(queries)))
     eligible, (first, copy) = candidates(reference, k), distinct(queries)
     reference = reference if eligible is None else reference.take(eligible)

@@ -22,8 +22,6 @@ WORTH_A_THREAD = 1 << 23  # pairs
 
 def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: int, lists: Shortlists) -> Neighbours:
     """The nearest in each query's shortlist. `costs` is for any categories that the lists have not priced."""
-    if not len(queries):
-        return Neighbours.empty(0, k)
     order = np.argsort(lists.length[lists.of_query] * len(lists.length) + lists.of_query)
     of_query, queries = lists.of_query[order], queries.take(order)
     width, starts_list = lists.length[of_query], np.diff(of_query, prepend=-1) != 0

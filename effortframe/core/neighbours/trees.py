@@ -73,7 +73,7 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
     past, own = np.column_stack([past, past_cells * (2 * reach)]), np.column_stack([own, own_cells * (2 * reach)])
     eligible = candidates(Points(past, np.empty((len(past), 0), np.intp)), k)
     eligible = _by_locality(past) if eligible is None else eligible[_by_locality(past[eligible])]
-    tree = KDTree(past[eligible], leafsize=24, balanced_tree=False)
+    tree = KDTree(past[eligible], leafsize=40, balanced_tree=False)
     eligible = np.append(eligible, 0)  # the tree marks "no neighbour" with an index past its end
     own = np.ascontiguousarray(own)
     first, copy = distinct(Points(own, np.empty((len(own), 0), np.intp)))
