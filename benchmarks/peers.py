@@ -69,18 +69,17 @@ def forest_imputer(frame: pl.DataFrame) -> Floats:
 def stepwise_loop(frame: pl.DataFrame) -> list[int]:
     x, y = logged(frame)
 
-    def p_values(columns: list[int]) -> Floats:
-        return sm.OLS(y, sm.add_constant(x[:, columns])).fit().pvalues[1:]
+    def fit(columns: list[int]) -> Any:
+        return sm.OLS(y, sm.add_constant(x[:, columns])).fit()
 
     kept: list[int] = []
     while len(kept) < x.shape[1]:
-        p_value, best = min(
-            (p_values([*kept, column])[-1], column) for column in range(x.shape[1]) if column not in kept
-        )
-        if p_value >= 0.05:
+        # By t, since on a long history many p-values are zero.
+        best = max(set(range(x.shape[1])) - set(kept), key=lambda column: abs(fit([*kept, column]).tvalues[-1]))
+        if fit([*kept, best]).pvalues[-1] >= 0.05:
             break
         kept.append(best)
-        if (inside := p_values(kept)).max() > 0.1:
+        while (inside := fit(kept).pvalues[1:]).max() > 0.1:
             del kept[inside.argmax()]
     return kept
 
