@@ -6,8 +6,8 @@ own row of them, so all n deletions cost one pass.
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints, members
-from effortframe.core.pairs import over_pairs
+from effortframe.core.arrays import Floats, Ints, blocks, members, runs
+from effortframe.core.pairs import either_side, over_pairs
 
 
 def correlation(points: Floats, effort: Floats, cells: Ints) -> float:
@@ -42,29 +42,43 @@ def permuted(points: Floats, effort: Floats, cells: Ints, permutations: int, see
 
 
 def _products(points: Floats, shuffles: Floats) -> Floats:
-    def block(rows: slice, distance: Floats) -> list[float]:
-        return [float(np.vdot(distance, np.abs(effort[rows, None] - effort))) for effort in shuffles]
+    def block(rows: slice, x: Floats) -> Floats:
+        products = np.empty(len(shuffles))
+        for some in blocks(len(shuffles), x.size, 1 << 16):
+            y = shuffles[some, rows, None] - shuffles[some, None, :]
+            products[some] = np.abs(y, out=y).reshape(len(y), -1) @ x.ravel()
+        return products
 
     return np.asarray(np.sum(over_pairs(points, block), axis=0))
 
 
 def _row_sums(points: Floats, effort: Floats, cells: Ints) -> Floats:
-    """For each project, over its pairs: the count, and the sums of x, y, x * x, y * y and x * y."""
-    sums = np.zeros((len(effort), 6))
-    for rows in members(cells):
-        if len(rows) > 1:
-            sums[rows] = _cell_sums(points[rows], effort[rows])
+    """For each project, over its pairs: the count, and the sums of x, y, x * x, y * y and x * y.
+
+    In order of effort, y needs no absolute value, and only the sums of x and x * y need to visit the pairs.
+    """
+    by_effort = np.argsort(effort, kind="stable")
+    by_cell, edges = runs(cells[by_effort])
+    order, sizes = by_effort[by_cell], np.diff(edges)
+    first, n = np.repeat(edges[:-1], sizes), np.repeat(sizes, sizes)
+
+    def over_cell(rows: Floats) -> Floats:
+        return np.repeat(np.add.reduceat(rows, edges[:-1], axis=1), sizes, axis=1)
+
+    table = np.vstack([points.T, effort]).take(order, axis=1)
+    table -= table.take(first, axis=1)  # so that equal values become exactly zero
+    table -= over_cell(table) / n
+    squares, own = np.vstack([(table[:-1] ** 2).sum(axis=0), table[-1] ** 2]), table[-1]
+    xx, yy = n * squares + over_cell(squares)
+    # A centred cell adds up to zero, so the running sum starts afresh in each.
+    y = own * (2 * (np.arange(len(own)) - first + 1) - n) - 2 * np.cumsum(own)
+    weights, (earlier, later) = np.vstack([np.ones(len(own)), own]), np.zeros((2, 2, len(own)))
+    for cell in map(slice, edges[:-1][sizes > 1], edges[1:][sizes > 1]):
+        earlier[:, cell], later[:, cell] = either_side(table[:-1, cell].T, weights[:, cell])
+    xy = own * (earlier[0] - later[0]) - (earlier[1] - later[1])
+    sums = np.empty((len(own), 6))
+    sums[order] = np.column_stack([n - 1, earlier[0] + later[0], y, xx, yy, xy])
     return sums
-
-
-def _cell_sums(points: Floats, effort: Floats) -> Floats:
-    def block(rows: slice, x: Floats) -> Floats:
-        y = np.subtract(effort[rows, None], effort)
-        np.abs(y, out=y)
-        count, ones = np.full(len(x), len(effort) - 1), np.ones(len(effort))
-        return np.column_stack([count, x @ ones, y @ ones, np.vecdot(x, x), np.vecdot(y, y), np.vecdot(x, y)])
-
-    return np.vstack(over_pairs(points, block))
 
 
 def _from_sums(sums: Floats) -> Floats:

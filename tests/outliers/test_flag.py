@@ -120,6 +120,24 @@ def test_mantels_jackknife_equals_refitting(largest):
     )
 
 
+def test_mantels_correlation_equals_pearsons_on_long_cells_with_ties():
+    rng = np.random.default_rng(1)
+    points, cells = rng.integers(0, 9, (2000, 2)) / 8, np.r_[np.zeros(1700, int), rng.integers(1, 150, 300)]
+    effort = (points[:, 0] + rng.random(2000) + 1e6 * cells).round(1)
+    same = pdist(cells[:, None]) == 0
+    expected = np.corrcoef(pdist(points)[same], pdist(effort[:, None])[same])[0, 1]
+    assert mantel.correlation(points, effort, cells) == pytest.approx(expected, abs=1e-9)
+    assert np.isnan(mantel.correlation(0.1 * cells[:, None] + 0.3, effort, cells))
+
+
+def test_mantels_shuffles_equal_refitting():
+    rng = np.random.default_rng(2)
+    points, effort, cells = rng.random((90, 2)), rng.random(90), np.zeros(90, int)
+    shuffles = np.random.default_rng(5).permuted(np.tile(effort, (20, 1)), axis=1)
+    expected = [np.corrcoef(pdist(points), pdist(shuffle[:, None]))[0, 1] for shuffle in shuffles]
+    np.testing.assert_allclose(mantel.permuted(points, effort, cells, 20, seed=5), expected, atol=1e-9)
+
+
 def test_mantel_says_that_it_cannot_fire_below_18():
     with pytest.warns(ef.DataWarning, match="at least 18"):
         assert CLEAN.head(17).effort.flag_outliers(method="mantel")["outlier_score"].is_null().all()
