@@ -40,6 +40,17 @@ def as_accurate(slack: float) -> Check:
     return check
 
 
+def same_analogy(ours: Any, theirs: Any, frame: pl.DataFrame, _: int) -> bool:
+    """Equal estimates; or, where each search breaks ties in its own way, neighbours that are equally near."""
+    (estimates, distances), history, new = theirs, frame.head(-NEW), frame.tail(NEW)
+    if not np.isclose(distances[:, 1:], distances[:, :-1], rtol=1e-9).any():
+        return bool(np.allclose(ours, estimates))
+    found = history.effort.analogues(new, features(frame), ef.Analogy(k=20))["distance"].to_numpy().reshape(NEW, 20)
+    # The peer gives a level that the history lacks a column of its own.
+    seen = np.all([np.isin(column, history[column.name]) for column in new.select(pl.col(pl.String))], axis=0)
+    return bool(np.allclose(found[seen], distances[seen], atol=1e-6))
+
+
 def fills_as_well(ours: Any, theirs: Any, frame: pl.DataFrame, seed: int) -> bool:
     truth = TABLES["8 numbers"](frame.height, seed).select(features(frame)).to_numpy()
     return bool(np.abs(ours - truth).sum() <= 1.1 * np.abs(np.reshape(theirs, truth.shape) - truth).sum())
@@ -102,7 +113,7 @@ CONTESTS = {
             "NearestNeighbors": [("analogy", "kd_tree"), ("analogy", "brute")],
             "pykdtree or cKDTree": [("analogy", "pykdtree"), ("analogy", "cKDTree")],
         },
-        as_accurate(1.1),
+        same_analogy,
         sized("mixed", "many ties", "4 numbers") + sized("30 numbers", "500 levels", "SiP", sizes=SMALL),
     ),
     "backtest": Contest(

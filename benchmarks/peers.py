@@ -104,8 +104,8 @@ def mantel_loop(frame: pl.DataFrame) -> Floats:
     return (without - without.mean()) / without.std(ddof=1)
 
 
-def analogy(search: str, frame: pl.DataFrame) -> Floats:
-    """One query for the history and the new projects together; no filter, and no ranges."""
+def analogy(search: str, frame: pl.DataFrame) -> tuple[Floats, Floats]:
+    """The estimates, and the distances to 20 neighbours. One query serves the history and the new projects."""
     x, n = matrix(frame), frame.height - NEW
     x = MinMaxScaler().fit(x[:n]).transform(x)
     if search == "pykdtree" and x.shape[1] < 128:  # its limit
@@ -123,7 +123,8 @@ def analogy(search: str, frame: pl.DataFrame) -> Floats:
     others[others.all(axis=1), -1] = False
     means = (effort / size)[near[:n][others].reshape(n, 20)].cumsum(axis=1) / np.arange(1, 21)
     k = 1 + ((means * size[:n, None] - effort[:n, None]) ** 2).sum(axis=0).argmin()
-    return (effort / size)[near[n:, :k]].mean(axis=1) * size[n:]
+    distances = np.linalg.norm(x[near[n:, :20]] - x[n:, None], axis=2)
+    return (effort / size)[near[n:, :k]].mean(axis=1) * size[n:], distances
 
 
 def grid_search(frame: pl.DataFrame) -> Floats:
