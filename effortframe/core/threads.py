@@ -1,5 +1,6 @@
 """Runs independent NumPy work on every core."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,8 @@ from effortframe.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_FEW_PAIRS = 1 << 21
 
 
 @cache
@@ -34,10 +37,15 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], description: str = "Working") -> list[Result]:
-    """`work` applied to each item, in order. `description` labels the progress bar of a long run."""
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], description: str, pairs: float = math.inf
+) -> list[Result]:
+    """`work` applied to each item, in order. `description` labels the progress bar of a long run.
+
+    `pairs` is how many pairs of projects the work compares, where that may be too few to be worth threads.
+    """
     jobs = list(items)
-    if len(jobs) < 2 or cores() == 1:
+    if len(jobs) < 2 or cores() == 1 or pairs < _FEW_PAIRS:
         return [work(job) for job in track(jobs, len(jobs), description)]
     with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
         return list(track(pool.map(work, jobs), len(jobs), description))

@@ -72,7 +72,8 @@ def closest(donors: Points, recipients: Points, k: int, metric: Metric) -> Ints:
         past, own = donors.select(numbers, codes), recipients.take(rows).select(numbers, codes)
         picked[rows] = closest(*mapping(past, own), k, metric._replace(mapping=None))
 
-    in_threads(search, patterns(np.hstack([np.isnan(recipients.numbers), recipients.codes < 0])), "Finding donors")
+    gaps = np.hstack([np.isnan(recipients.numbers), recipients.codes < 0])
+    in_threads(search, patterns(gaps), "Finding donors", len(donors) * len(recipients))
     return picked
 
 

@@ -48,7 +48,7 @@ class SimilarResponse(Imputer):
                 theirs, ours = past.take(pool).select(numbers, codes), own.take(rows).select(numbers, codes)
                 picked[rows] = pool[closest(theirs, ours, 1, METRICS["euclidean"])[:, 0]]
 
-        in_threads(search, patterns(recipients.gaps), "Finding donors")
+        in_threads(search, patterns(recipients.gaps), "Finding donors", len(donors) * len(recipients))
         for column, rows in gaps_by_column(recipients.gaps & (picked >= 0)[:, None]):
             filling.copy_from(donors, column, rows, picked[rows])
         left = np.isnan(filling.values) & ~recipients.gaps.all(axis=1, keepdims=True)
