@@ -86,6 +86,15 @@ def stepwise(frame: pl.DataFrame) -> list[int]:
     return [features(frame).index(term) for term in terms]
 
 
+def same_terms(ours: Any, theirs: Any, frame: pl.DataFrame, _: int) -> bool:
+    """leaps ranks all the terms and removes none, so it must agree on the entries up to the first removal."""
+    if len(theirs) < len(features(frame)):
+        return set(ours) == set(theirs)
+    steps = frame.effort.fit(features(frame), ef.Regression(select="stepwise")).summary()["steps"]
+    entered = steps.filter((pl.col("action") == "remove").cum_sum() == 0)["feature"].to_list()
+    return entered == [features(frame)[int(term)] for term in theirs[: len(entered)]]
+
+
 def whole_process(script: str, frame: pl.DataFrame) -> Callable[[], Any]:
     folder = Path(tempfile.mkdtemp())
     frame.head(-NEW).write_csv(folder / "history.csv")
@@ -146,7 +155,7 @@ CONTESTS = {
     "stepwise": Contest(
         stepwise,
         {"statsmodels loop": [("stepwise_loop",)], "leaps": [("in_r", "leaps")]},
-        lambda ours, theirs, *_: set(ours) == set(np.array(theirs[: len(ours)], int)),
+        same_terms,
         sized("30 numbers"),
     ),
     "Cook": Contest(

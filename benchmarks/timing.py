@@ -3,22 +3,24 @@
 import contextlib
 import multiprocessing
 import os
-import resource
+import re
 import signal
 import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, NamedTuple
 
 LIMIT = 120  # seconds
+STATUS = Path("/proc/self/status")
 
 
 class Timing(NamedTuple):
     seconds: float
     answer: Any = None
-    megabytes: float = 0  # by how much the first call raised the peak
+    megabytes: float = 0  # how far above its start the first call took the process
     stopped: bool = False
 
 
@@ -53,7 +55,8 @@ def _work(pipe: Connection, scratch: str, setup: Callable[..., Callable[[], Any]
     warnings.simplefilter("ignore")
     call = setup(*arguments)
     pipe.send("ready")
-    before, times, megabytes, began = _peak(resource.RUSAGE_SELF), [], 0.0, time.perf_counter()
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of setting up
+    before, times, peaks, began = peak(STATUS.read_text()), [], [], time.perf_counter()
     while not times or (time.perf_counter() - began < (2 if len(times) < 3 else 0.5) and len(times) < 30):
         started = time.perf_counter()
         answer = call()
@@ -61,12 +64,13 @@ def _work(pipe: Connection, scratch: str, setup: Callable[..., Callable[[], Any]
         if isinstance(answer, Reported):
             pipe.send(Timing(*answer))
             return
-        megabytes = megabytes or max(_peak(resource.RUSAGE_SELF) - before, _peak(resource.RUSAGE_CHILDREN), 1e-9)
-    pipe.send(Timing(min(times), answer, megabytes))
+        peaks.append(peak(STATUS.read_text()))
+    pipe.send(Timing(min(times), answer, peaks[0] - before))
 
 
-def _peak(who: int) -> float:
-    return resource.getrusage(who).ru_maxrss / 1024
+def peak(status: str) -> float:
+    """A Linux process's peak memory in megabytes. `getrusage` would count that of its parent."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
 def shown(seconds: float) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 
 import effortframe as ef
 from benchmarks.data import NEW
-from benchmarks.timing import Timing, measure, shown
+from benchmarks.timing import STATUS, Timing, measure, peak, shown
 from effortframe.datasets import FEATURES
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.distances import METRICS
@@ -63,6 +63,9 @@ JOBS = {
     "score": Job("score", source="results"),
     "compare": Job("compare", source="results"),
 }
+_COMMAND_THEN_STATUS = (
+    f"import sys; from effortframe.cli import main; assert main() == 0; sys.stderr.write(open('{STATUS}').read())"
+)
 _WITH_FEATURES = ["--features", ",".join(FEATURES)]
 COMMANDS = {
     "estimate": (["estimate", "history.csv", "new.csv", *_WITH_FEATURES], ALL),
@@ -99,10 +102,17 @@ def _in_polars(name: str, n: int, seed: int) -> Callable[[], Any]:
 
 
 def _in_sql(name: str, n: int, seed: int) -> Callable[[], Any]:
-    job, repo, frames = JOBS[name], ef.connect(), _frames(n, seed)
-    repo.sql(f"CREATE TABLE {job.source} AS FROM given", given=frames[job.source])
-    repo.sql('CREATE TABLE "new" AS FROM given', given=frames["new"])
+    job, repo = JOBS[name], ef.connect()
     query = f"FROM {job.verb}({', '.join(map(repr, (job.source, *job.arguments)))})"
+
+    def store(frames: dict[str, pl.DataFrame]) -> None:
+        for table in (job.source, "new"):
+            repo.sql(f'CREATE OR REPLACE TABLE "{table}" AS FROM given', given=frames[table])
+
+    if job.verb != "compare_imputers":
+        store(_frames(150, seed))
+        repo.sql(query)  # loads the libraries, as for Polars
+    store(_frames(n, seed))
     return lambda: repo.sql(query).height
 
 
@@ -115,17 +125,18 @@ def _in_shell(name: str, n: int, seed: int) -> Callable[[], Any]:
         with ef.connect(folder / "team.duckdb", write=True) as repo:
             repo.load(frames["history"])
 
-    def call() -> None:
+    def call() -> float:
         (folder / "fresh.duckdb").unlink(missing_ok=True)
-        subprocess.run(
-            [sys.executable, "-m", "effortframe", *COMMANDS[name][0]], cwd=folder, check=True, capture_output=True
-        )
+        command = [sys.executable, "-c", _COMMAND_THEN_STATUS, *COMMANDS[name][0]]
+        return peak(subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stderr)
 
     return call
 
 
 def _cell(timing: Timing) -> str:
-    return f"over {shown(timing.seconds)}" if timing.stopped else f"{shown(timing.seconds)}, {timing.megabytes:.0f} MB"
+    """A command runs in a process of its own, and answers with its peak memory."""
+    megabytes = timing.answer or timing.megabytes
+    return f"over {shown(timing.seconds)}" if timing.stopped else f"{shown(timing.seconds)}, {megabytes:.0f} MB"
 
 
 def rows(only: list[str], sizes: list[int], seed: int) -> Iterator[list[str]]:
