@@ -84,7 +84,7 @@ class Bridge:
 
     def _plan(self, requests: pa.ChunkedArray) -> pa.Array:
         call = Call.parse(request := requests[0].as_py())
-        return pa.array([plan.query(call, shape(call), request, self._run_name)])
+        return transfer.arrow([plan.query(call, shape(call), request, self._run_name)])
 
     @staticmethod
     def _run(request: pa.ChunkedArray, *tables: pa.ChunkedArray) -> pa.Array:

@@ -2,10 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from effortframe.core.arrays import Ints
 from effortframe.errors import DataError, listing
@@ -69,11 +72,16 @@ def pack(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame | None) -> pa
         else:
             parts[part].append((result[name] if height == result.height else result[name][taken]).cast(_PARTS[part]))
     changes = _changes(result, carrier, rows, shape) if carrier is not None and shape.rewrites else []
-    fields = {"rows": _as_one(pa.array(source_row)), "cells": _as_one(_by_row(changes, places, height))}
+    fields = {"rows": _as_one(arrow(source_row)), "cells": _as_one(_by_row(changes, places, height))}
     for part, columns in parts.items():
         values = pl.concat([pl.Series(dtype=_PARTS[part]), *columns], rechunk=True).to_arrow()
-        fields[part] = _as_one(pa.LargeListArray.from_arrays(np.arange(len(columns) + 1) * height, values))
+        fields[part] = _as_one(pa.LargeListArray.from_arrays(arrow(np.arange(len(columns) + 1) * height), values))
     return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+def arrow(values: Sequence[Any] | NDArray[Any]) -> pa.Array:
+    """`pa.array` would import pandas, which takes longer than most queries."""
+    return pl.Series(values).to_arrow()
 
 
 def _gaps(height: int, dtype: pl.DataType) -> pl.Series:
@@ -81,7 +89,7 @@ def _gaps(height: int, dtype: pl.DataType) -> pl.Series:
 
 
 def _as_one(values: pa.Array) -> pa.Array:
-    return pa.LargeListArray.from_arrays([0, len(values)], values)
+    return pa.LargeListArray.from_arrays(arrow([0, len(values)]), values)
 
 
 def _changes(result: pl.DataFrame, carrier: pl.DataFrame, rows: Ints, shape: Shape) -> list[tuple[Ints, pl.Series]]:
@@ -109,7 +117,7 @@ def _by_row(changes: list[tuple[Ints, pl.Series]], places: Ints, height: int) ->
     names = pl.Series([cells.name for _, cells in changes], dtype=pl.String)[column[order]]
     cells = pl.concat([pl.Series(dtype=pl.String), *(cells for _, cells in changes)], rechunk=True)[order]
     offsets = np.r_[0, np.bincount(place, minlength=height).cumsum()].astype(np.int32)
-    return pa.MapArray.from_arrays(offsets, names.to_arrow(), cells.to_arrow())
+    return pa.MapArray.from_arrays(arrow(offsets), names.to_arrow(), cells.to_arrow())
 
 
 def _refuse_lost_columns(result: pl.DataFrame, shape: Shape) -> None:

@@ -19,6 +19,8 @@ def test_a_command_loads_only_what_it_uses():
     slow = {"duckdb", "pandera", "altair", "statsmodels", "pydantic", "jinja2", "pyarrow"}
     assert not imported_by("--help") & (slow | {"numpy", "scipy"})
     assert not imported_by("estimate", "history.csv", "new.csv") & (slow | {"rich"})
+    assert "pandas" not in imported_by("load", "team.duckdb", "history.csv")
+    assert "pandas" not in imported_by("sql", "team.duckdb", "FROM impute('projects', ['size', 'team_size'], 'mean')")
 
 
 def test_help_names_every_model(run):
