@@ -56,7 +56,7 @@ def _work(pipe: Connection, scratch: str, setup: Callable[..., Callable[[], Any]
     call = setup(*arguments)
     pipe.send("ready")
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of setting up
-    before, times, peaks, began = peak(STATUS.read_text()), [], [], time.perf_counter()
+    before, times, megabytes, began = peak(STATUS.read_text()), [], 0.0, time.perf_counter()
     while not times or (time.perf_counter() - began < (2 if len(times) < 3 else 0.5) and len(times) < 30):
         started = time.perf_counter()
         answer = call()
@@ -64,8 +64,9 @@ def _work(pipe: Connection, scratch: str, setup: Callable[..., Callable[[], Any]
         if isinstance(answer, Reported):
             pipe.send(Timing(*answer))
             return
-        peaks.append(peak(STATUS.read_text()))
-    pipe.send(Timing(min(times), answer, peaks[0] - before))
+        if len(times) == 1:
+            megabytes = peak(STATUS.read_text()) - before
+    pipe.send(Timing(min(times), answer, megabytes))
 
 
 def peak(status: str) -> float:
