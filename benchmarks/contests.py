@@ -42,7 +42,8 @@ def as_accurate(slack: float) -> Check:
 
 def same_analogy(ours: Any, theirs: Any, frame: pl.DataFrame, _: int) -> bool:
     """Equal estimates; or, where each search breaks ties in its own way, neighbours that are equally near."""
-    (estimates, distances), history, new = theirs, frame.head(-NEW), frame.tail(NEW)
+    (estimates, points, near), history, new = theirs, frame.head(-NEW), frame.tail(NEW)
+    distances = np.linalg.norm(points[near] - points[-NEW:, None], axis=2)
     if not np.isclose(distances[:, 1:], distances[:, :-1], rtol=1e-9).any():
         return bool(np.allclose(ours, estimates))
     found = history.effort.analogues(new, features(frame), ef.Analogy(k=20))["distance"].to_numpy().reshape(NEW, 20)

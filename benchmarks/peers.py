@@ -22,7 +22,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from benchmarks.data import NEW, features
 from benchmarks.timing import Reported
-from effortframe.core.arrays import Floats
+from effortframe.core.arrays import Floats, Ints
 from effortframe.core.threads import cores
 
 
@@ -104,8 +104,8 @@ def mantel_loop(frame: pl.DataFrame) -> Floats:
     return (without - without.mean()) / without.std(ddof=1)
 
 
-def analogy(search: str, frame: pl.DataFrame) -> tuple[Floats, Floats]:
-    """The estimates, and the distances to 20 neighbours. One query serves the history and the new projects."""
+def analogy(search: str, frame: pl.DataFrame) -> tuple[Floats, Floats, Ints]:
+    """The estimates; and, for the check, the points and 20 neighbours. One query serves old and new projects."""
     x, n = matrix(frame), frame.height - NEW
     x = MinMaxScaler().fit(x[:n]).transform(x)
     if search == "pykdtree" and x.shape[1] < 128:  # its limit
@@ -123,8 +123,7 @@ def analogy(search: str, frame: pl.DataFrame) -> tuple[Floats, Floats]:
     others[others.all(axis=1), -1] = False
     means = (effort / size)[near[:n][others].reshape(n, 20)].cumsum(axis=1) / np.arange(1, 21)
     k = 1 + ((means * size[:n, None] - effort[:n, None]) ** 2).sum(axis=0).argmin()
-    distances = np.linalg.norm(x[near[n:, :20]] - x[n:, None], axis=2)
-    return (effort / size)[near[n:, :k]].mean(axis=1) * size[n:], distances
+    return (effort / size)[near[n:, :k]].mean(axis=1) * size[n:], x, near[n:, :20]
 
 
 def grid_search(frame: pl.DataFrame) -> Floats:
