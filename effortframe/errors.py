@@ -3,42 +3,100 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from itertools import islice
 
-_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+_NO_VALUE = object()
 
 
-class DataError(ValueError):
+@dataclass(frozen=True)
+class Option:
+    """An option that a message names, so that each interface can spell it its own way.
+
+    `value` is the one to suggest, or `...` for the user's own. `of` is the call that takes the option, if that is not
+    the one that failed: `"prepare"`, `"read"`, `"connect"`, or `"model"` for an option of any model.
+
+    >>> print(Option("features"), Option("size", ..., of="prepare"), Option("invalid", "drop"))
+    `features` prepare(size=...) invalid="drop"
+    """
+
+    name: str
+    value: object = _NO_VALUE
+    of: str | None = None
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not _NO_VALUE
+
+    def __str__(self) -> str:
+        if not self.has_value:
+            return f"`{self.name}`"
+        value = "..." if self.value is ... else f'"{self.value}"' if isinstance(self.value, str) else repr(self.value)
+        call = {"prepare": "prepare({})", "model": "ef.Auto({})"}.get(self.of or "", "{}")
+        return call.format(f"{self.name}={value}")
+
+
+class Message(Exception):
+    """Text, options and other messages, in order; and the `column` and project `ids` that they are about."""
+
+    def __init__(self, *parts: "str | Option | Message", column: str | None = None, ids: Iterable[object] = ()) -> None:
+        inner = [part for part in parts if isinstance(part, Message)]
+        self.parts: tuple[str | Option, ...] = tuple(
+            piece for part in parts for piece in (part.parts if isinstance(part, Message) else [part])
+        )
+        self.column: str | None = column or next((part.column for part in inner if part.column), None)
+        self.ids: tuple[object, ...] = tuple(ids) or next((part.ids for part in inner if part.ids), ())
+        super().__init__(self.worded(str))
+
+    @property
+    def options(self) -> list[Option]:
+        return [part for part in self.parts if isinstance(part, Option)]
+
+    def worded(self, spell: Callable[[Option], str]) -> str:
+        return "".join(part if isinstance(part, str) else spell(part) for part in self.parts)
+
+
+class DataError(Message, ValueError):
     """The data or the options cannot give a right answer. The message says how to mend them."""
 
 
-class DataWarning(UserWarning):
+class DataWarning(Message, UserWarning):
     """The answer stands, but something about the data deserves a look."""
 
 
-def warn(message: str) -> None:
-    """Issue a `DataWarning` that points at the caller's own line."""
+_collector: ContextVar[list[DataWarning] | None] = ContextVar("collector", default=None)
+
+
+def warn(*parts: str | Option | Message, column: str | None = None, ids: Iterable[object] = ()) -> None:
+    """Issue a `DataWarning` that points at the caller's own line. One that was collected is issued as it is."""
+    whole = parts[0] if len(parts) == 1 else None
+    warning = whole if isinstance(whole, DataWarning) else DataWarning(*parts, column=column, ids=ids)
     if (collected := _collector.get()) is not None:
-        collected.append(message)
+        collected.append(warning)
         return
     frame, depth = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("effortframe", "functools", "contextlib"):
         frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, DataWarning, stacklevel=depth)
+    warnings.warn(warning, stacklevel=depth)
 
 
 @contextmanager
-def quietly() -> Iterator[list[str]]:
-    """Collect the messages of `warn` instead of issuing them. Unlike warning filters, this is safe in threads."""
-    collected: list[str] = []
+def quietly() -> Iterator[list[DataWarning]]:
+    """Collect what `warn` is given instead of issuing it. Unlike warning filters, this is safe in threads."""
+    collected: list[DataWarning] = []
     token = _collector.set(collected)
     try:
         yield collected
     finally:
         _collector.reset(token)
+
+
+def distinct(messages: Iterable[DataWarning]) -> list[DataWarning]:
+    """Each once, in order."""
+    return list({str(message): message for message in messages}.values())
 
 
 def listing(items: Iterable[object], total: int | None = None, most: int = 5) -> str:

@@ -11,7 +11,7 @@ from cyclopts import CycloptsError
 from effortframe.cli.commands import app
 from effortframe.cli.terminal import Exit, say
 from effortframe.errors import DataError, DataWarning
-from effortframe.reporting.spelling import for_shell, for_sql, for_toml
+from effortframe.workflow.spelling import for_shell, for_sql, for_toml
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

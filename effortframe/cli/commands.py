@@ -13,7 +13,7 @@ from cyclopts import App, Group, Parameter
 from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, say
 from effortframe.errors import DataError, counted, listing
 from effortframe.io.write import FORMATS, check_outputs, save
-from effortframe.reporting.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
+from effortframe.workflow.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
 
 app = App(
     name="effortframe",
@@ -56,10 +56,10 @@ def estimate(
         history: The past projects: a file or a repository.
         new: The projects to estimate. By default, those of HISTORY with no effort and no finish date yet.
     """
-    from effortframe.reporting.study import study
+    from effortframe.workflow.job import job_from
 
     inputs = _guarded(output, history, new)
-    work = study(history, options, new)
+    work = job_from(history, options, new)
     if not work.new.height and new is None and not options.record:
         raise DataError("Every project of the history is finished. Name a file of new projects after it.")
     estimates = work.estimates(options)
@@ -80,7 +80,7 @@ def profile(
         history: The past projects: a file or a repository.
         features: The columns to describe. By default, all of them.
     """
-    from effortframe.reporting.profile import profile
+    from effortframe.workflow.profile import profile
 
     inputs = _guarded(output, history)
     tables, sentences = profile(history, features, options)
@@ -95,12 +95,12 @@ def backtest(history: Path, /, *, output: Output = None, options: Annotated[Test
     Args:
         history: The past projects: a file or a repository.
     """
-    from effortframe.reporting.study import study
-    from effortframe.reporting.trial import trial
+    from effortframe.workflow.baselines import against_baselines
+    from effortframe.workflow.job import job_from
 
     inputs = _guarded(output, history)
-    work = study(history, options)
-    tables = trial(work, work.history, options)
+    work = job_from(history, options)
+    tables = against_baselines(work, work.history, options)
     if output is None:
         del tables["backtest"]
     deliver(tables, output, inputs)
@@ -142,7 +142,7 @@ def init(
         new: The projects to estimate.
         output: Write the draft to a new .toml file instead.
     """
-    from effortframe.reporting.draft import draft
+    from effortframe.workflow.draft import draft
 
     if output is None:
         return pipe(draft(history, new, options, Path()))

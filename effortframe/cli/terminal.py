@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
+from effortframe.display import figures, printable
 from effortframe.io.write import encoded, flat, save
-from effortframe.reporting.text import figures, printable
 
 MOST_ROWS = 200
 NARROWEST_PROSE = 28  # longer text wraps; numbers never do

@@ -13,10 +13,6 @@ Bools = NDArray[np.bool_]
 # Values this close, relatively, count as tied, so that rounding after a change of unit decides nothing.
 TIE = 1e-11
 
-# Once glibc has freed a block this large it keeps smaller ones for reuse. Until then every call fetches fresh pages
-# for its temporaries, which is a quarter of the time of a quick one. The block is never touched.
-np.empty(24 << 20, np.uint8)
-
 
 def blocks(rows: int, width: int, cells: int = 1 << 20) -> Iterator[slice]:
     """Slices of rows such that a (rows x width) temporary stays small."""

@@ -2,14 +2,12 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from effortframe.progress import track
 
@@ -25,18 +23,6 @@ def cores() -> int:
     return min(pl.thread_pool_size(), os.cpu_count() or 1)
 
 
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS threads slow small matrices down, and go on spinning in the way of ours. Also a decorator."""
-    with _controller().limit(limits=1, user_api="blas"):
-        yield
-
-
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], description: str, pairs: float = math.inf
 ) -> list[Result]:
@@ -47,5 +33,5 @@ def in_threads(
     jobs = list(items)
     if len(jobs) < 2 or cores() == 1 or pairs < _FEW_PAIRS:
         return [work(job) for job in track(jobs, len(jobs), description)]
-    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         return list(track(pool.map(work, jobs), len(jobs), description))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from effortframe.data.names import ROLES
+from effortframe.data.prepare import prepare
 from effortframe.errors import DataError, unknown
-from effortframe.frames.names import ROLES
-from effortframe.frames.prepare import prepare
 from effortframe.io.read import read
 
 

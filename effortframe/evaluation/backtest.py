@@ -7,16 +7,15 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats, Ints
-from effortframe.core.threads import one_blas_thread
-from effortframe.errors import DataError, quietly, warn
+from effortframe.data.encoding import groups
+from effortframe.data.names import Columns, Frame, chosen, eager
+from effortframe.data.projects import Projects
+from effortframe.errors import DataError, DataWarning, distinct, quietly, warn
+from effortframe.estimation.fitted import history_for
+from effortframe.estimation.pipeline import Fills, Pipeline
 from effortframe.evaluation.leaks import refuse_leaks, warn_of_earlier_steps
 from effortframe.evaluation.splits import Split, random_splits, time_splits
-from effortframe.frames.encoding import groups
-from effortframe.frames.names import Columns, Frame, chosen, eager
-from effortframe.frames.projects import Projects
 from effortframe.models.base import Model, as_model
-from effortframe.models.fitted import history_for
-from effortframe.models.pipeline import Fills, Pipeline
 from effortframe.progress import track
 from effortframe.registry import Spec, check_between, check_choice, check_count
 
@@ -81,7 +80,7 @@ def backtest(
     else:
         splits = list(random_splits(units, cv, folds or 10, repeats or (10 if cv == "halves" else 1), seed))
     results = _run_all(projects, units, splits, named, level, n_jobs)
-    for message in list(dict.fromkeys(message for _, messages in results for message in messages))[:MOST_WARNINGS]:
+    for message in distinct(message for _, messages in results for message in messages)[:MOST_WARNINGS]:
         warn(f"In some folds: {message}")
     rows = np.concatenate([split.held for split in splits])
     repeat, fold = np.repeat([split[:2] for split in splits], [len(split.held) for split in splits], axis=0).T
@@ -114,7 +113,7 @@ def named_models(models: Models) -> dict[str, Model]:
 
 def _run_all(
     projects: Projects, units: Ints, splits: list[Split], models: dict[str, Model], level: float, n_jobs: int | None
-) -> list[tuple[Floats, list[str]]]:
+) -> list[tuple[Floats, list[DataWarning]]]:
     from joblib import Parallel, delayed
 
     if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
@@ -128,11 +127,11 @@ def _run_all(
 
 def _run(
     number: int, projects: Projects, units: Ints, split: Split, models: dict[str, Model], level: float
-) -> tuple[int, tuple[Floats, list[str]]]:
+) -> tuple[int, tuple[Floats, list[DataWarning]]]:
     """One fold's (estimate, low, high) for each model, and the warnings on the way."""
     history, held = projects.take(split.history(projects, units)), projects.take(split.held).unfinished()
     figures, fills = [], Fills()
-    with quietly() as messages, one_blas_thread():
+    with quietly() as messages:
         for name, model in models.items():
             try:
                 forecast = Pipeline(model, history, fills).forecast(held)

@@ -6,9 +6,9 @@ import polars as pl
 from effortframe import metrics
 from effortframe.core.arrays import ranks
 from effortframe.core.significance import holm, wilcoxon
+from effortframe.data.names import Frame, eager, resolve
 from effortframe.errors import DataError, unknown
 from effortframe.evaluation.score import scorable
-from effortframe.frames.names import Frame, eager, resolve
 from effortframe.registry import check_between, check_choice
 
 ERRORS = {

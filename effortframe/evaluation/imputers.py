@@ -8,16 +8,15 @@ import polars as pl
 from effortframe import metrics
 from effortframe.core.arrays import Bools, Floats
 from effortframe.core.design import typical
-from effortframe.core.threads import one_blas_thread
+from effortframe.data.encoding import encode_history
+from effortframe.data.names import Columns, Frame, as_list, descriptive, eager
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, quietly
+from effortframe.estimation.pipeline import Pipeline, usable
 from effortframe.evaluation.leaks import refuse_leaks
 from effortframe.evaluation.splits import random_splits
-from effortframe.frames.encoding import encode_history
-from effortframe.frames.names import Columns, Frame, as_list, descriptive, eager
-from effortframe.frames.projects import Projects
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.distances import METRICS
-from effortframe.models.pipeline import Pipeline, usable
 from effortframe.models.regression import Regression
 from effortframe.progress import track
 from effortframe.registry import Spec, check_between, check_count
@@ -30,7 +29,6 @@ PAPER_METHODS: dict[str, Spec] = {
 _FIGURES = ("cell_error", "category_error", "adjusted_r_squared", "mmre", "pred25")
 
 
-@one_blas_thread()
 def compare_imputers(
     history: Frame,
     features: Columns = None,

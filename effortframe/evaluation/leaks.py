@@ -3,9 +3,9 @@
 import numpy as np
 
 from effortframe.core.arrays import Floats, spaced
+from effortframe.data.names import FLAGGED, IMPUTED, has_own
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, warn
-from effortframe.frames.names import FLAGGED, IMPUTED, has_own
-from effortframe.frames.projects import Projects
 
 SAME = 0.02  # a log difference within which two figures are the same one, rounded
 CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nearly all

@@ -3,10 +3,10 @@
 import polars as pl
 
 from effortframe import metrics
+from effortframe.data.names import Columns, Frame, chosen, eager, find, refuse_overwrite
+from effortframe.data.projects import was_imputed
+from effortframe.data.validation import checked
 from effortframe.errors import DataError, counted, warn
-from effortframe.frames.names import Columns, Frame, chosen, eager, find, refuse_overwrite
-from effortframe.frames.projects import was_imputed
-from effortframe.frames.validation import checked
 
 
 def score(results: Frame, by: Columns = None) -> pl.DataFrame:

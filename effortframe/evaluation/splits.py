@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, members
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted, warn
-from effortframe.frames.projects import Projects
 
 MOST_LEFT_OUT = 5_000  # leave-one-out fits once per project
 

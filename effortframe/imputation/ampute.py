@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, ranks
+from effortframe.data.encoding import encode
+from effortframe.data.keyed_draws import keys, uniform
+from effortframe.data.names import Columns, Frame, chosen, descriptive, eager, find, resolve, values_of
 from effortframe.errors import DataError
-from effortframe.frames.chance import keys, uniform
-from effortframe.frames.encoding import encode
-from effortframe.frames.names import Columns, Frame, chosen, descriptive, eager, find, resolve, values_of
 from effortframe.registry import check_between, check_choice, check_count
 
 Mechanism = Literal["mcar", "mar", "nonignorable"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, blocks, medians_without, spaced
 from effortframe.core.design import typical
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.imputation.auto_donors import MOST_DONORS, Likeness
 from effortframe.imputation.auto_normals import Guess, ScaledNormal, scaled_normals, surest
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column

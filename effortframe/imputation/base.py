@@ -9,10 +9,10 @@ from typing import ClassVar
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, Ints, members
+from effortframe.data.encoding import groups
+from effortframe.data.names import as_list
+from effortframe.data.projects import Projects
 from effortframe.errors import listing, warn
-from effortframe.frames.encoding import groups
-from effortframe.frames.names import as_list
-from effortframe.frames.projects import Projects
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from effortframe.core.design import typical
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from effortframe.core.design import Design, level_counts
 from effortframe.core.normal import Normal, maximum_likelihood
+from effortframe.data.projects import Projects
 from effortframe.errors import warn
-from effortframe.frames.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column
 
 MOST_DUMMIES = 30  # per category; rarer levels share the reference level's mean

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Ints
+from effortframe.data.keyed_draws import keys, uniform
+from effortframe.data.names import as_list
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, warn
-from effortframe.frames.chance import keys, uniform
-from effortframe.frames.names import as_list
-from effortframe.frames.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column, name_columns
 
 # (the donors to choose from, the recipients) -> one donor for each recipient

@@ -7,10 +7,8 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Ints
-from effortframe.core.threads import one_blas_thread
-from effortframe.errors import DataError, counted, listing, warn
-from effortframe.frames.encoding import decode, encode, encode_like, name_lists
-from effortframe.frames.names import (
+from effortframe.data.encoding import decode, encode, encode_like, name_lists
+from effortframe.data.names import (
     IMPUTED,
     Columns,
     Frame,
@@ -23,14 +21,14 @@ from effortframe.frames.names import (
     refuse_overwrite,
     values_of,
 )
-from effortframe.frames.projects import Feature, Projects
-from effortframe.frames.suspects import refuse_empty_columns
+from effortframe.data.projects import Feature, Projects
+from effortframe.data.sentinels import refuse_empty_columns
+from effortframe.errors import DataError, counted, listing, warn
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filling, Imputer, name_columns
 from effortframe.registry import Spec, check_count
 
 
-@one_blas_thread()
 def impute(
     frame: Frame,
     features: Columns = None,
@@ -66,7 +64,6 @@ def impute(
     return pl.concat(copy.with_columns(imputation=pl.lit(number, pl.Int64)) for number, copy in enumerate(copies, 1))
 
 
-@one_blas_thread()
 def imputed_cells(
     frame: Frame,
     features: Columns = None,

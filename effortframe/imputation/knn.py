@@ -14,10 +14,10 @@ from effortframe.core.design import typical
 from effortframe.core.neighbours import nearest
 from effortframe.core.neighbours.points import Points
 from effortframe.core.neighbours.screening import refuse_quadratic
-from effortframe.core.neighbours.survivors import least_of
+from effortframe.core.neighbours.top_k import least_of
 from effortframe.core.threads import in_threads
+from effortframe.data.projects import Projects
 from effortframe.errors import counted, warn
-from effortframe.frames.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column, name_columns
 from effortframe.imputation.distances import METRICS, Metric
 from effortframe.registry import check_choice, check_count

@@ -9,11 +9,10 @@ import polars as pl
 from effortframe.core.arrays import Bools, Floats, patterns, ranks
 from effortframe.core.normal import MOST_COLUMNS, LittleTest, little_test
 from effortframe.core.significance import holm
-from effortframe.core.threads import one_blas_thread
+from effortframe.data.encoding import encode, name_lists
+from effortframe.data.names import Columns, Frame, chosen, descriptive, eager
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted, listing
-from effortframe.frames.encoding import encode, name_lists
-from effortframe.frames.names import Columns, Frame, chosen, descriptive, eager
-from effortframe.frames.projects import Projects
 from effortframe.registry import check_choice
 
 ALPHA = 0.05
@@ -78,7 +77,6 @@ class Missingness:
         return self.patterns.head(10).with_columns(pl.col("missing").list.join(", ").replace("", "(nothing)"))
 
 
-@one_blas_thread()
 def missingness(frame: Frame, features: Columns = None, *, mechanism: str | None = None) -> Missingness:
     """Count the gaps, test whether they are random, and recommend a method.
 

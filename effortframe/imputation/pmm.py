@@ -11,8 +11,8 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, z_scale
 from effortframe.core.design import Design
-from effortframe.frames.chance import keys, uniform
-from effortframe.frames.projects import Projects
+from effortframe.data.keyed_draws import keys, uniform
+from effortframe.data.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column
 from effortframe.registry import check_count
 

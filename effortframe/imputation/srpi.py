@@ -11,9 +11,9 @@ import numpy as np
 
 from effortframe.core.arrays import Ints, patterns
 from effortframe.core.threads import in_threads
+from effortframe.data.names import as_list, find
+from effortframe.data.projects import Projects
 from effortframe.errors import warn
-from effortframe.frames.names import as_list, find
-from effortframe.frames.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column, name_columns
 from effortframe.imputation.distances import METRICS
 from effortframe.imputation.knn import closest, fill_by_column, fill_strangers, standardised

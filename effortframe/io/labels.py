@@ -5,7 +5,7 @@ import unicodedata
 
 import polars as pl
 
-from effortframe.frames.names import one_spelling
+from effortframe.data.names import one_spelling
 
 SAMPLE = 1_000
 ID_NAME = re.compile(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from effortframe.data.names import resolve
 from effortframe.errors import DataError
-from effortframe.frames.names import resolve
 from effortframe.io import limits
 from effortframe.io.arff import read_arff
 from effortframe.io.cells import typed

@@ -15,9 +15,9 @@ from effortframe.core import mantel
 from effortframe.core.arrays import Bools, Floats, blocks, first_minimum, spaced, within
 from effortframe.core.neighbours import nearest, nearest_others
 from effortframe.core.neighbours.points import Neighbours
+from effortframe.data.projects import Projects
+from effortframe.data.similarity import Space
 from effortframe.errors import DataError, counted
-from effortframe.frames.projects import Projects
-from effortframe.frames.similarity import Space
 from effortframe.models.base import Analogues, Model, Prediction, Predictor
 from effortframe.outliers.mantel import inputs as mantel_inputs
 from effortframe.registry import check_between, check_choice, check_count

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from effortframe.core.arrays import Floats, skewness
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.models.base import Model, Predictor
-from effortframe.models.linear import SCALES, Linear, Terms
+from effortframe.models.linear import SCALES, Linear, Regressors
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -17,7 +17,7 @@ class ATLM(Model):
     def learn(self, history: Projects) -> Predictor:
         columns = zip(history.values.T, history.is_category, strict=True)
         scales = ["none" if categorical else least_skewed(values) for values, categorical in columns]
-        return Linear(Terms.learn(history, scales), least_skewed(history.effort))
+        return Linear(Regressors.learn(history, scales), least_skewed(history.effort))
 
 
 def least_skewed(values: Floats) -> str:

@@ -1,7 +1,7 @@
 """The default model: analogy with learnt weights.
 
 A Gaussian process on log(effort / size) learns from the history how much each feature matters, and whether through a
-slope, a curve, a category or plain similarity. Student-t noise softens outliers. `auto_terms` lists the parts.
+slope, a curve, a category or plain similarity. Student-t noise softens outliers. `auto_basis` lists the parts.
 """
 
 from collections.abc import Callable
@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from effortframe.core.arrays import Floats, blocks
-from effortframe.core.evidence import Problem, learn
-from effortframe.core.neighbours.survivors import least_of
-from effortframe.core.process import Inputs
+from effortframe.core.gaussian_process import Inputs
+from effortframe.core.marginal_likelihood import Problem, learn
+from effortframe.core.neighbours.top_k import least_of
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError
-from effortframe.frames.projects import Projects
-from effortframe.models.auto_terms import Terms
+from effortframe.models.auto_basis import Basis
 from effortframe.models.base import Analogues, Model, Prediction, Predictor
 
 MOST_ANALOGUE_ROWS = 20_000_000
@@ -49,20 +49,20 @@ class _Learnt(Predictor):
     def __init__(self, history: Projects, recency: bool) -> None:
         rate = np.log(history.effort / history.size)
         self.history, self.centre = history, float(np.median(rate))
-        self.terms = Terms(history, rate - self.centre, recency)
-        inputs = self.terms.inputs(history, past=True)
+        self.basis = Basis(history, rate - self.centre, recency)
+        inputs = self.basis.inputs(history, past=True)
         self.scatter = _scatter(rate - self.centre, inputs.raw[:, 0])
-        group, prior = self.terms.prior(self.scatter)
-        self.process, decided = learn(Problem(self.terms, group, inputs, (rate - self.centre) / self.scatter), prior)
+        group, prior = self.basis.prior(self.scatter)
+        self.process, decided = learn(Problem(self.basis, group, inputs, (rate - self.centre) / self.scatter), prior)
         # The settings were chosen with every project in view: about one project's worth for each that they decided.
         self.optimism = 1 + decided / len(history)
         self.habit = _Habit(self.process.y, lambda: self.process.y - self.process.left_out[0])
 
     def predict(self, new: Projects) -> Prediction:
-        inputs = self.terms.inputs(new)
+        inputs = self.basis.inputs(new)
         mean, variance = self.process.predict(inputs)
         # Past the history the level goes on wandering, and may go on moving the way that it has.
-        ahead, steps = np.minimum(self.horizon(new), 2), self.terms.drift()
+        ahead, steps = np.minimum(self.horizon(new), 2), self.basis.drift()
         wander, trend = self.process.settings.variances @ steps**2, self.process.coefficients @ steps
         return self._prediction(inputs, mean, variance + wander * ahead + (trend * ahead) ** 2)
 
@@ -72,7 +72,7 @@ class _Learnt(Predictor):
             return Prediction.even(np.full(1, np.nan))
         residual, variance = process.left_out
         variance = (variance - process.settings.noise_of(process.inputs) * process.inflation).clip(0)
-        return self._prediction(self.terms.inputs(self.history), process.y - residual, variance)
+        return self._prediction(self.basis.inputs(self.history), process.y - residual, variance)
 
     def smoothed(self, errors: Floats) -> Floats:
         """A few errors place the tails badly, so they lean on a logistic shape, unless a habit gives them their own."""
@@ -82,10 +82,10 @@ class _Learnt(Predictor):
         return np.asarray(lean * shape + (1 - lean) * errors)
 
     def horizon(self, new: Projects) -> Floats:
-        return np.fmax(np.abs(self.terms.elapsed(new) - 0.5) - 0.5, 0) if self.terms.dated else np.zeros(len(new))
+        return np.fmax(np.abs(self.basis.elapsed(new) - 0.5) - 0.5, 0) if self.basis.dated else np.zeros(len(new))
 
     def analogues(self, new: Projects, top: int | None) -> Analogues:
-        n, inputs = len(self.history), self.terms.inputs(new)
+        n, inputs = len(self.history), self.basis.inputs(new)
         count = min(top or n, n)
         if len(new) * count > MOST_ANALOGUE_ROWS:
             raise DataError(
@@ -102,18 +102,18 @@ class _Learnt(Predictor):
                 share * np.take_along_axis(self.process.weights(own), index[rows], 1)
                 + (1 - share) * self.habit.weights[index[rows]]
             )
-        size = np.exp(self.terms.scales.log_size(inputs.raw))
+        size = np.exp(self.basis.scales.log_size(inputs.raw))
         adjusted = (self.history.effort / self.history.size)[index] * size[:, None]
         return Analogues(index, np.sqrt(distance), adjusted, weight, np.ones(index.shape, bool))
 
     def details(self) -> dict[str, Any]:
         inflation = self.process.inflation
         softened = np.argsort(-inflation, kind="stable")[: min(20, int((inflation > 3).sum()))]
-        return {"follows_dates": bool(self.terms.dated), "softened": self.history.take(softened).ids.to_list()}
+        return {"follows_dates": bool(self.basis.dated), "softened": self.history.take(softened).ids.to_list()}
 
     def _prediction(self, inputs: Inputs, mean: Floats, variance: Floats) -> Prediction:
         log_rate = self.centre + self.scatter * self.habit(mean)
-        estimate = np.exp((self.terms.scales.log_size(inputs.raw) + log_rate).clip(-600, 600))
+        estimate = np.exp((self.basis.scales.log_size(inputs.raw) + log_rate).clip(-600, 600))
         return Prediction(estimate, np.sqrt(variance + self.process.settings.noise_of(inputs)))
 
     def _squared_distance(self, new: Inputs) -> Floats:
@@ -122,7 +122,7 @@ class _Learnt(Predictor):
         root = np.sqrt(settings.variances[1:]) * self.scatter
 
         def position(inputs: Inputs) -> Floats:
-            return np.column_stack([self.terms(inputs.raw)[:, 1:] * root, inputs.raw[:, 0] * 0.3 * self.scatter])
+            return np.column_stack([self.basis(inputs.raw)[:, 1:] * root, inputs.raw[:, 0] * 0.3 * self.scatter])
 
         own, apart = position(new), np.empty((len(new.raw), len(past.raw)))
         for rows in blocks(len(past.raw), len(own) + len(root)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, skewness, spaced, z_scale
 from effortframe.core.normal import Normal, expectation_maximisation
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 
 SAMPLE = 3_000  # rows that fix the scales and knots
 MOST_JOINT = 60  # with more numbers than this, a gap takes its plain mean

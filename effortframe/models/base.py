@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError
-from effortframe.frames.projects import Projects
 from effortframe.imputation import IMPUTERS
 from effortframe.models import MODELS
 from effortframe.outliers import DETECTORS

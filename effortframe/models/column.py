@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from effortframe.data.encoding import positive_column
+from effortframe.data.names import fold
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError
-from effortframe.frames.encoding import positive_column
-from effortframe.frames.names import fold
-from effortframe.frames.projects import Projects
 from effortframe.models.base import Model, Prediction, Predictor
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.core.design import Design, level_counts
 from effortframe.core.least_squares import LinearFit, least_squares
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.models.base import Prediction, Predictor
 
 WILD = 10  # how far past the history's extremes an effort per unit of size may go
@@ -24,7 +24,7 @@ SCALES: dict[str, tuple[Any, Any]] = {
 
 
 @dataclass(frozen=True)
-class Terms:
+class Regressors:
     """Features on their chosen scales, with a dummy for each level but the first."""
 
     history: Projects
@@ -92,7 +92,7 @@ class Terms:
 class Linear(Predictor):
     """Ordinary least squares of effort, on the scale `response`."""
 
-    def __init__(self, terms: Terms, response: str) -> None:
+    def __init__(self, terms: Regressors, response: str) -> None:
         self.terms, self.response = terms, response
         self.y: Floats = SCALES[response][0](terms.history.effort)
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats, spaced
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError
-from effortframe.frames.projects import Projects
 from effortframe.models.base import Model, Prediction, Predictor, cross_validated
 
 DIRECT = 3_000  # rows that the solver takes at once

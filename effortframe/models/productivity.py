@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from effortframe.core.arrays import medians_without
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.models.base import Model, Prediction, Predictor
 
 

@@ -11,13 +11,13 @@ from effortframe.core import moment_regression
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.least_squares import Step, least_squares, stepwise
 from effortframe.core.normal import Normal, maximum_likelihood
+from effortframe.data.projects import Feature, Projects
 from effortframe.errors import DataError, counted
-from effortframe.frames.projects import Feature, Projects
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.fiml import stated_fit
 from effortframe.imputation.impute import copy_seeds
 from effortframe.models.base import Model, Prediction, Predictor, cross_validated
-from effortframe.models.linear import Linear, Terms
+from effortframe.models.linear import Linear, Regressors
 from effortframe.registry import check_between, check_choice
 
 
@@ -62,7 +62,9 @@ class Regression(Model):
 class _Ordinary(Linear):
     def __init__(self, model: Regression, history: Projects) -> None:
         scale = "log" if model.log else "none"
-        super().__init__(Terms.learn(history, [scale if is_size else "none" for is_size in history.is_size]), scale)
+        super().__init__(
+            Regressors.learn(history, [scale if is_size else "none" for is_size in history.is_size]), scale
+        )
         self.model, self.history = model, history
         self.steps: list[Step] = []
         if model.select:

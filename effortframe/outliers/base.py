@@ -11,10 +11,10 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints, members
 from effortframe.core.design import Design
+from effortframe.data.encoding import groups, row_texts
+from effortframe.data.names import as_list
+from effortframe.data.projects import Projects
 from effortframe.errors import warn
-from effortframe.frames.encoding import groups, row_texts
-from effortframe.frames.names import as_list
-from effortframe.frames.projects import Projects
 
 
 class CannotJudge(Exception):

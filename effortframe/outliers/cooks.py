@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.least_squares import least_squares
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.outliers.base import CannotJudge, Detector, Verdict, regression_design, require, rounded
 from effortframe.registry import check_between
 

@@ -13,8 +13,8 @@ import polars as pl
 from effortframe.core.arrays import TIE, Floats, Ints
 from effortframe.core.neighbours import nearest, nearest_others
 from effortframe.core.neighbours.points import Points
-from effortframe.frames.projects import Projects
-from effortframe.frames.similarity import Space
+from effortframe.data.projects import Projects
+from effortframe.data.similarity import Space
 from effortframe.outliers.base import Detector, Verdict, require
 from effortframe.registry import check_between, check_choice, check_count
 

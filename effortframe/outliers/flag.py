@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from effortframe.core.threads import one_blas_thread
-from effortframe.frames.encoding import encode_history
-from effortframe.frames.names import FLAGGED, Columns, Frame, eager, has_own, refuse_overwrite
-from effortframe.frames.projects import Projects
+from effortframe.data.encoding import encode_history
+from effortframe.data.names import FLAGGED, Columns, Frame, eager, has_own, refuse_overwrite
+from effortframe.data.projects import Projects
 from effortframe.outliers import DETECTORS
 from effortframe.outliers.base import Findings
 from effortframe.registry import Spec, check_count
@@ -48,7 +47,6 @@ def drop_outliers(
     return projects.source[np.sort(projects.rows[~findings.flagged])]
 
 
-@one_blas_thread()
 def _examine(
     frame: pl.DataFrame, features: Columns, method: Spec, seed: int, options: dict[str, Any]
 ) -> tuple[Projects, Findings]:

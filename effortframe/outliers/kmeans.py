@@ -12,7 +12,7 @@ from effortframe.core.arrays import first_minimum, min_max
 from effortframe.core.design import Design
 from effortframe.core.kmeans import k_means, silhouettes
 from effortframe.core.pairs import refuse_too_many
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.outliers.base import Detector, Verdict, require
 from effortframe.registry import check_between, check_choice, check_count
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from effortframe.core.least_squares import basis
 from effortframe.core.lts import least_trimmed_squares
-from effortframe.frames.projects import Projects
+from effortframe.data.projects import Projects
 from effortframe.outliers.base import CannotJudge, Detector, Verdict, regression_design, require
 from effortframe.registry import check_between
 

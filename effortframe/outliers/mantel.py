@@ -12,10 +12,10 @@ import polars as pl
 from effortframe.core import mantel
 from effortframe.core.arrays import Floats, Ints, combine, min_max
 from effortframe.core.pairs import refuse_too_many
+from effortframe.data.encoding import encode_history
+from effortframe.data.names import Columns, Frame, eager
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted, warn
-from effortframe.frames.encoding import encode_history
-from effortframe.frames.names import Columns, Frame, eager
-from effortframe.frames.projects import Projects
 from effortframe.outliers.base import CannotJudge, Detector, Verdict, require
 from effortframe.registry import check_between, check_count
 

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import polars as pl
 
+from effortframe.data.names import chosen
+from effortframe.data.prepare import prepare
 from effortframe.datasets import load
 from effortframe.errors import DataError, quietly
 from effortframe.evaluation.backtest import backtest
 from effortframe.evaluation.score import score
-from effortframe.frames.names import chosen
-from effortframe.frames.prepare import prepare
 from effortframe.io.read import read
 from effortframe.models.analogy import Analogy
-from effortframe.repository.quality import quality
+from effortframe.quality_rules.verbs import quality
 
 MEASURES = ("mmre", "mdmre", "mmer", "mdmer", "mbre", "mdbre")
 

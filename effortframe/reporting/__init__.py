@@ -1,1 +1,1 @@
-"""From files to results that people read: shared options, charts, and the HTML report."""
+"""The HTML report and the charts."""

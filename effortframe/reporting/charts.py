@@ -7,12 +7,12 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from effortframe.data.names import Columns, Frame, as_text, chosen, descriptive, eager, find, resolve
+from effortframe.data.validation import checked
+from effortframe.display import shortened
 from effortframe.errors import DataError, unknown
+from effortframe.estimation.percentiles import productivity
 from effortframe.evaluation.score import score
-from effortframe.frames.names import Columns, Frame, as_text, chosen, descriptive, eager, find, resolve
-from effortframe.frames.validation import checked
-from effortframe.models.peers import productivity
-from effortframe.reporting.text import shortened
 
 Chart = alt.Chart | alt.LayerChart
 

@@ -13,15 +13,15 @@ import polars as pl
 import vl_convert
 from markupsafe import Markup
 
+from effortframe import display as text
+from effortframe.data.names import resolve
 from effortframe.errors import DataError, counted, listing, quietly
-from effortframe.frames.names import resolve
-from effortframe.reporting import text
 from effortframe.reporting.charts import INK, Plots
-from effortframe.reporting.findings import Findings
-from effortframe.reporting.options import changed
-from effortframe.reporting.settings import Settings
-from effortframe.reporting.spelling import for_toml
 from effortframe.repository.incoming import fingerprint
+from effortframe.workflow.findings import Findings
+from effortframe.workflow.options import changed
+from effortframe.workflow.settings import Settings
+from effortframe.workflow.spelling import for_toml
 
 MOST_LISTED = 30
 MOST_OUTLIERS = 10

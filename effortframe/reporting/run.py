@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.errors import DataError, quietly, warn
+from effortframe.errors import DataError, distinct, quietly, warn
 from effortframe.io.write import FORMATS, check_outputs, encoded, save
-from effortframe.reporting.findings import findings
 from effortframe.reporting.page import page
-from effortframe.reporting.settings import read_toml, settings_from
-from effortframe.reporting.sources import Source
-from effortframe.reporting.study import study
-from effortframe.reporting.thresholds import breaches
+from effortframe.workflow.findings import findings
+from effortframe.workflow.job import job_from
+from effortframe.workflow.settings import read_toml, settings_from
+from effortframe.workflow.sources import Source
+from effortframe.workflow.thresholds import breaches
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,12 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
 
     try:
         with quietly() as messages:
-            found = findings(study(history, chosen, new), chosen)
+            found = findings(job_from(history, chosen, new), chosen)
     finally:
-        for message in (notices := list(dict.fromkeys(messages))):
+        for message in (notices := distinct(messages)):
             warn(message)
     unmet = breaches(found.measured, chosen.at_least, chosen.at_most)
-    html = page(found, notices, unmet)
+    html = page(found, list(map(str, notices)), unmet)
     files: dict[Path, bytes] = {}
     for path in outputs:
         files |= {path: html.encode()} if path.suffix.lower() == ".html" else encoded(found.tables, path)

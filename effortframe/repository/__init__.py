@@ -1,1 +1,1 @@
-"""DuckDB storage, and the bridge that carries the verbs into SQL."""
+"""A team's projects and estimates, stored in one DuckDB file."""

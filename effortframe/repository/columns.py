@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from effortframe.database import Connection, column_types, identifier, single
 from effortframe.errors import DataError
-from effortframe.repository.engine import Connection, column_types, identifier, single
 
 _WHOLE = {sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")}
 

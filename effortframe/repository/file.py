@@ -16,8 +16,8 @@ from typing import BinaryIO
 
 import duckdb
 
+from effortframe.database import Connection, literal, scratch, single
 from effortframe.errors import DataError
-from effortframe.repository.engine import Connection, literal, scratch, single
 from effortframe.repository.format import migrate
 
 CATALOG, _ORIGINAL = "repository", "repository_original"

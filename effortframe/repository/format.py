@@ -3,8 +3,8 @@
 Version n is what the files `sql/format/n_*.sql` make of version n - 1.
 """
 
+from effortframe.database import Connection, single, transaction
 from effortframe.errors import DataError
-from effortframe.repository.engine import Connection, single, transaction
 from effortframe.repository.views import write_views
 from effortframe.resources import SQL
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from effortframe.data import isbsg
+from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
+from effortframe.data.prepare import Ordinals, arranged, level_key, ordinal_levels
 from effortframe.errors import unknown
-from effortframe.frames import isbsg
-from effortframe.frames.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
-from effortframe.frames.prepare import Ordinals, arranged, level_key, ordinal_levels
 from effortframe.io.read import as_texts, read
 
 Source = Frame | str | os.PathLike[str]

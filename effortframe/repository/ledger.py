@@ -6,12 +6,12 @@ from importlib.metadata import version
 
 import polars as pl
 
+from effortframe.data.names import as_list, as_text, find
+from effortframe.data.validation import checked
+from effortframe.database import Connection, fetch, single
 from effortframe.errors import DataError, listing
-from effortframe.frames.names import as_list, as_text, find
-from effortframe.frames.validation import checked
 from effortframe.models.base import Model, as_model
 from effortframe.registry import Spec, check_between
-from effortframe.repository.engine import Connection, fetch, single
 from effortframe.repository.incoming import fingerprint
 
 

@@ -5,11 +5,11 @@ from importlib.metadata import version
 
 import polars as pl
 
+from effortframe.data.names import as_text, find, resolve
+from effortframe.data.prepare import Validated, validated
+from effortframe.database import Connection, column_types, fetch, identifier, literal, script, single, storable
 from effortframe.errors import DataError, counted, listing, warn
-from effortframe.frames.names import as_text, find, resolve
-from effortframe.frames.prepare import Validated, validated
 from effortframe.repository.columns import make_room
-from effortframe.repository.engine import Connection, column_types, fetch, identifier, literal, script, single, storable
 from effortframe.repository.incoming import Incoming, fingerprint
 from effortframe.repository.views import write_views
 from effortframe.repository.vocabulary import remember_levels, respelt

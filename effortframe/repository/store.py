@@ -11,15 +11,14 @@ from typing import Any, Literal, Self
 import duckdb
 import polars as pl
 
-from effortframe.core.threads import one_blas_thread
-from effortframe.errors import DataError, quietly, warn
-from effortframe.frames.names import Frame, eager
+from effortframe.bridge.macros import Bridge
+from effortframe.data.names import Frame, eager
+from effortframe.database import Connection, fetch, plain_errors, scratch, single, storable, transaction
+from effortframe.errors import DataError, distinct, quietly, warn
 from effortframe.models.base import Model
 from effortframe.registry import Spec, check_between, check_choice
 from effortframe.repository import file, ledger
-from effortframe.repository.bridge import Bridge
 from effortframe.repository.columns import text_columns
-from effortframe.repository.engine import Connection, fetch, plain_errors, scratch, single, storable, transaction
 from effortframe.repository.format import current_version, migrate, stored_version
 from effortframe.repository.incoming import Source, receive
 from effortframe.repository.load import Load, merge
@@ -145,10 +144,9 @@ class Repository:
                 raise DataError("Leave out BEGIN, COMMIT and ROLLBACK: the statements of one call are one transaction.")
             write = self.writable and any(statement.type not in _READING for statement in statements)
             self._bridge = self._bridge or Bridge(self._connection)
-            # A verb may run on one of DuckDB's threads, from which BLAS cannot be limited.
-            with self._holding(write), self._registered(tables), self._bridge.relaying() as messages, one_blas_thread():
+            with self._holding(write), self._registered(tables), self._bridge.relaying() as messages:
                 result = self._execute(statements, params, write)
-        for message in dict.fromkeys(messages):
+        for message in distinct(messages):
             warn(message)
         return result
 

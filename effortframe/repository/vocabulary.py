@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from effortframe.data.names import values_of
+from effortframe.database import Connection, column_types, fetch, identifier, literal, single
 from effortframe.errors import DataError
-from effortframe.frames.names import values_of
-from effortframe.repository.engine import Connection, column_types, fetch, identifier, literal, single
 
 _OTHERS = "(FROM projects ANTI JOIN incoming USING (project_id))"
 

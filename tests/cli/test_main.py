@@ -58,7 +58,7 @@ def test_no_traceback(run, monkeypatch, error, code):
         raise error
 
     monkeypatch.delenv("EFFORTFRAME_DEBUG")
-    monkeypatch.setattr("effortframe.reporting.study.fit", fail)
+    monkeypatch.setattr("effortframe.workflow.job.fit", fail)
     result = run("estimate history.csv new.csv")
     assert (result.code, result.err.count("\n")) == (code, 1)
 

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
-from effortframe.reporting.text import amount
+from effortframe.display import amount
 
 HISTORY, NEW = ef.datasets.sample(64, seed=2).pipe(lambda frame: (frame.head(60), frame.tail(4).drop("effort")))
 FEATURES = ["size", "language", "team_size"]

@@ -3,7 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
-from effortframe.repository.quality import funnel
+from effortframe.quality_rules.verbs import funnel
 
 FUNNELS = {"standard": [37, 34, 19, 14], "strict": [37, 37, 17, 15, 14], "rated": [37]}
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.neighbours.points import Neighbours, Points, distances, rank
-from effortframe.core.neighbours.rough import Rough
 from effortframe.core.neighbours.shortlists import Shortlists
-from effortframe.core.neighbours.survivors import survivors
+from effortframe.core.neighbours.single_precision import Rough
+from effortframe.core.neighbours.top_k import survivors
 from effortframe.core.threads import cores, in_threads
 from effortframe.errors import DataError
 

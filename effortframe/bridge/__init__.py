@@ -1,0 +1,1 @@
+"""Carries the verbs into SQL."""

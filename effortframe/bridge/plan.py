@@ -1,0 +1,105 @@
+"""Writes the query behind one call of a macro, from `sql/call.sql`."""
+
+import re
+
+from effortframe.bridge.calls import Call
+from effortframe.bridge.shapes import Ids, Shape, among
+from effortframe.bridge.transfer import ROW, slots
+from effortframe.data.names import ESTIMATED, FLAGGED, IMPUTED, ROLES
+from effortframe.database import identifier, literal, script
+
+# What a verb may read without being told to. The report of `score` is by model.
+_ALWAYS_READ = [*ROLES, *IMPUTED, *FLAGGED, *ESTIMATED, "model"]
+_CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
+_MATCH = f"__effortframe_source_row = {ROW}"
+_BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"
+# Where the rows keep their order, this needs neither a hash table nor a sort. Row 0 is one that was left out, and
+# NULL is what DuckDB pairs with the rest of the carrier once a LIMIT has stopped the answer.
+_SIDE_BY_SIDE = (
+    f"POSITIONAL JOIN {_CARRIER} WHERE CASE WHEN {_MATCH} THEN true "
+    "WHEN __effortframe_source_row > 0 THEN error('The rows are out of order.') END"
+)
+_QUALIFIED = re.compile(r'(?:[^".]+|"(?:[^"]|"")+")(?:\.(?:[^".]+|"(?:[^"]|"")+"))*')
+
+
+def query(call: Call, shape: Shape, request: str, run: str) -> str:
+    """`run` names the function that answers `request`."""
+    read = "true" if shape.reads_all else among([*_ALWAYS_READ, *shape.renames, *call.words()])
+    unpacked = {
+        "place": "unnest(range(len(result.rows)))",
+        "source_row": "unnest(result.rows)",
+        # COLUMNS must match something, even when the verb is about to report a misspelt name.
+        **{f"spare{index}": "NULL::INTEGER" for index in range(len(shape.rewrites) + 1)},
+        **({"cells": "unnest(result.cells)"} if shape.rewrites else {}),
+        **{f"added{index}": f"unnest(result.{part}[{place}])" for index, (part, place) in enumerate(slots(shape))},
+    }
+    added = [
+        f"{_cast(f'__effortframe_added{index}', kind, call)} AS {identifier(name)}"
+        for index, (name, kind) in enumerate(shape.adds.items())
+    ]
+    renames = ", ".join(f"{identifier(old)} AS {new}" for old, new in shape.renames.items())
+    return script(
+        "call.sql",
+        carrier=_table(call.tables[shape.carrier]) if shape.carrier else "(SELECT 1)",
+        run=run,
+        request=literal(request),
+        tables=", ".join(_sent(table, name == shape.carrier, read) for name, table in call.tables.items()),
+        unpacked=", ".join(f"{value} AS __effortframe_{name}" for name, value in unpacked.items()),
+        layout=_layout(shape),
+        selected=", ".join([*_carried(shape), *added]),
+        join="" if not shape.carrier else _BY_NUMBER if shape.rearranges else _SIDE_BY_SIDE,
+        order="ORDER BY __effortframe_place" if shape.rearranges else "",
+        renames=f"RENAME ({renames})" if renames else "",
+    )
+
+
+def _table(name: str) -> str:
+    """A name is read as in SQL, `schema.table` or `"a.b"`; one that is not valid so is taken whole."""
+    return f"query_table({literal(name if _QUALIFIED.fullmatch(name) else identifier(name))})"
+
+
+def _sent(table: str, is_carrier: bool, read: str) -> str:
+    """Two arguments: an empty row, for the names of all the columns; and the rows, with the columns to be read."""
+    rows = _CARRIER if is_carrier else f"(SELECT row_number() OVER () AS {ROW}, * FROM {_table(table)})"
+    return (
+        f"(SELECT struct_pack(*COLUMNS(*)) FROM {_table(table)} LIMIT 0), "
+        f"(SELECT list(struct_pack(*COLUMNS(lambda c: c = '{ROW}' OR {read}))) FROM {rows})"
+    )
+
+
+def _kept(shape: Shape) -> str:
+    if shape.groups is not None:
+        return among(shape.groups)
+    return f"NOT regexp_full_match(c, {literal(shape.drops)})" if shape.drops else "true"
+
+
+def _layout(shape: Shape) -> str:
+    conditions = [] if not shape.carrier else [_kept(shape)] if shape.groups is None else map(among, shape.groups)
+    return "".join(
+        f"(SELECT effortframe_untyped(COLUMNS(lambda c: c = '{ROW}' OR {condition})) FROM {_CARRIER} LIMIT 0) "
+        "UNION ALL BY NAME "
+        for condition in conditions
+    )
+
+
+def _carried(shape: Shape) -> list[str]:
+    """The carrier's columns: first those in which cells may change, then the rest."""
+    if not shape.carrier:
+        return []
+    left, selected = f"{_OWN} AND {_kept(shape)} AND NOT {among(list(shape.adds))}", []
+    for index, (which, macro) in enumerate(shape.rewrites, 1):
+        columns = f"COLUMNS(lambda c: c = '__effortframe_spare{index}' OR ({left} AND {which}))"
+        selected.append(f"effortframe_{macro}(__effortframe_cells, {columns})")
+        left += f" AND NOT ({which})"
+    return [*selected, f"COLUMNS(lambda c: c = '__effortframe_spare0' OR ({left}))"]
+
+
+def _cast(value: str, kind: str | Ids, call: Call) -> str:
+    if not isinstance(kind, Ids):
+        return f"{value}::{kind}"
+    # Where the table has no ids, the name falls through to the outer query, and positions stand in.
+    example = (
+        f"(SELECT (SELECT project_id FROM {_table(call.tables[kind.table])} LIMIT 0) "
+        "FROM (SELECT NULL::BIGINT AS project_id))"
+    )
+    return f"cast_to_type({value}, {f'[{example}]' if kind.listed else example})"

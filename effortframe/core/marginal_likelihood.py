@@ -1,0 +1,144 @@
+"""Chooses a Gaussian process's settings by marginal likelihood, under a normal prior on their logs.
+
+Each step is Newton's, with the average information matrix (Gilmour, Thompson and Cullis 1995). A fixed number of
+damped steps makes the result a smooth function of the data, which a line search would not be.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from effortframe.core.arrays import Floats, Ints, spaced
+from effortframe.core.gaussian_process import Inputs, Local, Process, Settings, mismatch
+from effortframe.core.partition import Partition
+
+WHOLE = 600  # up to this many rows form one block
+BLOCK = 128
+SAMPLE = 1_200  # the rows that choose the settings for a longer history
+STEPS = 7
+
+
+class Belief(NamedTuple):
+    """A normal distribution over the log variance of each group of basis columns, the log weight of each axis of the
+    distance, the kernel's log variance, and the noise coefficients."""
+
+    mean: Floats
+    precision: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    basis: Callable[[Floats], Floats]
+    group: Ints  # of each basis column; -1 for the intercept, whose prior is flat
+    inputs: Inputs
+    y: Floats
+
+    def settings(self, logs: Floats) -> Settings:
+        groups, terms = self.group.max() + 1, self.inputs.noise_terms.shape[1]
+        variances = np.append(np.exp(logs[:groups]), 1e12)[self.group]
+        return Settings(variances, np.exp(logs[groups : -terms - 1]), float(np.exp(logs[-terms - 1])), logs[-terms:])
+
+    def partition(self, logs: Floats, most: int) -> Partition:
+        return Partition.of(self.settings(logs).place(self.inputs), most)
+
+    def take(self, rows: Ints) -> "Problem":
+        return replace(self, inputs=self.inputs.take(rows), y=self.y[rows])
+
+    def process(self, partition: Partition, logs: Floats, inflation: Floats, keeps_kernel: bool = False) -> Process:
+        return Process(self.basis, self.inputs, self.y, partition, self.settings(logs), inflation, keeps_kernel)
+
+
+def learn(problem: Problem, prior: Belief) -> tuple[Process, float]:
+    """The fitted process, and how many of its settings the data decided."""
+    n = len(problem.y)
+    sample = problem.take(spaced(n, SAMPLE))
+    most = WHOLE if n <= WHOLE else BLOCK
+    steps = STEPS if n <= 2 * SAMPLE else STEPS - 2
+    belief, inflation = _climb(sample, sample.partition(prior.mean, most), prior, steps)
+    if n > 2 * SAMPLE:
+        belief = _up_close(problem, belief, prior)
+    partition = problem.partition(belief.mean, WHOLE if n <= 2 * SAMPLE else BLOCK)
+    if n > SAMPLE:
+        inflation = np.ones(n)
+        for _ in range(2 if n <= 2 * SAMPLE else 1):
+            inflation = problem.process(partition, belief.mean, inflation).reweighted()
+    decided = len(prior.mean) - np.trace(np.linalg.solve(belief.precision, prior.precision))
+    return problem.process(partition, belief.mean, inflation), float(decided)
+
+
+def _up_close(problem: Problem, belief: Belief, prior: Belief) -> Belief:
+    """A thin sample cannot show how alike close neighbours are; a few whole blocks can. They show little of the
+    shared terms, so only what the sample said of those is kept."""
+    partition, shared = problem.partition(belief.mean, BLOCK), problem.group.max() + 1
+    chosen = spaced(len(partition.rows), SAMPLE // partition.rows.shape[1] * (1 if len(problem.y) < 20_000 else 2))
+    rows, precision = partition.rows[chosen], prior.precision.copy()
+    precision[:shared, :shared] = belief.precision[:shared, :shared]
+    close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
+    steps = 3 if len(problem.y) < 20_000 else STEPS
+    return _climb(problem.take(rows.ravel()), close, Belief(belief.mean, precision), steps)[0]
+
+
+def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Floats]:
+    logs, inflation, precision = prior.mean, np.ones(len(problem.y)), prior.precision
+    for _ in range(steps):
+        process = problem.process(partition, logs, inflation, keeps_kernel=True)
+        gradient, information = derivatives(process, problem.group)
+        precision = information + prior.precision
+        step = np.linalg.solve(
+            precision + np.diag(np.abs(gradient) / 2), gradient - prior.precision @ (logs - prior.mean)
+        )
+        # The bounds keep the matrices well away from singular on data without noise.
+        logs = np.clip(logs + step.clip(-1.5, 1.5), prior.mean - 9, prior.mean + 7)
+        inflation = process.reweighted()
+    return Belief(logs, precision), inflation
+
+
+def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
+    """The gradient of the log marginal likelihood, and its average information.
+
+    With a = inv(K) y, a setting that moves K by dK has gradient (a' dK a - tr(inv(K) dK)) / 2, and two of them have
+    information (dK a)' inv(K) (dK a) / 2.
+    """
+    settings, width = process.settings, len(group)
+    in_group = (group[:, None] == np.arange(group.max() + 1)).astype(float)
+
+    def work(run: slice, local: Local) -> Floats:
+        assert local.kernel is not None
+        kernel, slope, inputs = local.kernel[0], settings.slope(*local.kernel[1:]), local.inputs
+        diagonal, real = np.arange(kernel.shape[1]), process.partition.real[run]
+        slope[:, diagonal, diagonal] = 0
+        a = process.surprise(run, local)
+        excess = (local.solved @ process.uncertainty) @ local.solved.mT
+        excess -= local.inverse
+        excess += a[:, :, None] * a[:, None, :]
+        noise = (local.noise * real)[..., None] * inputs.noise_terms
+        gradient = np.r_[
+            -settings.weights * _by_axis(excess * slope, np.ones(a.shape), inputs).sum(axis=(0, 1)),
+            np.vdot(excess, kernel),
+            np.einsum("bi,bit->t", excess[:, diagonal, diagonal], noise),
+        ]
+        parts = [
+            local.basis @ (process.coefficients[:, None] * in_group),
+            -settings.weights * _by_axis(slope, a, inputs),
+            np.matvec(kernel, a)[..., None],
+            noise * a[..., None],
+        ]
+        moves = np.concatenate(parts, axis=2)
+        products = (moves.mT @ np.concatenate([local.inverse @ moves, local.solved], axis=2)).sum(axis=0)
+        return np.column_stack([products, np.r_[np.zeros(in_group.shape[1]), gradient]])
+
+    total = process.total(work)
+    within, shared, gradient = total[:, : -width - 1], total[:, -width - 1 : -1], total[:, -1]
+    moments = process.coefficients**2 + np.diagonal(process.uncertainty)
+    gradient[: in_group.shape[1]] = (moments / settings.variances - 1) @ in_group
+    return gradient / 2, (within - shared @ process.uncertainty @ shared.T) / 2
+
+
+def _by_axis(matrix: Floats, vector: Floats, inputs: Inputs) -> Floats:
+    """For each axis of the distance: (matrix * squared differences along that axis) @ vector."""
+    x, v = inputs.numbers, vector[..., None]
+    plain, first, second = np.split(matrix @ np.concatenate([v, v * x, v * x * x], axis=2), [1, 1 + x.shape[2]], axis=2)
+    levels = [(matrix * mismatch(inputs, inputs, column)) @ v for column in range(inputs.codes.shape[2])]
+    return np.concatenate([x * x * plain - 2 * x * first + second, *levels], axis=2)

@@ -1,0 +1,171 @@
+"""Gives columns their roles, and validates them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from effortframe.data import isbsg
+from effortframe.data.names import (
+    IMPUTED,
+    ROLES,
+    Columns,
+    Frame,
+    as_text,
+    chosen,
+    eager,
+    find,
+    fold,
+    has_own,
+    resolve,
+)
+from effortframe.data.validation import describe, examine, failure
+from effortframe.errors import DataError, counted, listing, warn
+from effortframe.registry import check_choice
+
+Ordinals = Mapping[str, Sequence[str | float]] | Sequence[str] | str | None
+
+
+def prepare(
+    frame: Frame,
+    *,
+    id: str | None = None,
+    effort: str | None = None,
+    size: str | None = None,
+    start: str | None = None,
+    finish: str | None = None,
+    categorical: Columns = None,
+    ordinal: Ordinals = None,
+    preset: Literal["isbsg"] | None = None,
+    headers: isbsg.Headers | None = None,
+    invalid: Literal["raise", "drop"] = "raise",
+) -> pl.DataFrame:
+    """Rename columns to `project_id`, `effort`, `size`, `start_date` and `finish_date`, and validate them.
+
+    Only `size` must exist. `categorical` names columns of codes that are categories. `ordinal` maps a column to its
+    levels, lowest first, and replaces them with 1, 2, 3...; an Enum or numeric column needs only its name.
+
+    `preset="isbsg"` gives the columns of an ISBSG export their short names first, and checks them too. `headers` adds
+    to the headers that it knows: `{"max_team_size": "Peak Staff"}`.
+
+    One error lists every problem. With `invalid="drop"`, a warning lists them and those rows are left out; of rows
+    that share an id, the first stays if they agree on effort, size and dates, and none does otherwise.
+
+    >>> prepare(pl.DataFrame({"UFP": [120], "Risk": ["high"]}), size="ufp", ordinal={"Risk": ["low", "high"]}).row(0)
+    (120, 2)
+    """
+    sources = dict(zip(ROLES, (id, effort, size, start, finish), strict=True))
+    frame = arranged(frame, sources, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers)
+    resolve(frame.columns, "size")
+    return validated(frame, preset, invalid).kept
+
+
+class Validated(NamedTuple):
+    kept: pl.DataFrame
+    set_aside: pl.Series  # whether each of the given rows was
+    problems: pl.DataFrame  # as `examine` lists them
+
+
+def arranged(
+    frame: Frame,
+    sources: Mapping[str, str | None],
+    *,
+    categorical: Columns = None,
+    ordinal: Ordinals = None,
+    preset: str | None = None,
+    headers: isbsg.Headers | None = None,
+) -> pl.DataFrame:
+    """The first half of `prepare`: names and kinds of columns. `sources` maps each role to its column."""
+    check_choice("preset", preset, (None, "isbsg"))
+    frame = eager(frame)
+    if preset:
+        frame = isbsg.imported(frame, {**(headers or {}), **{role: name for role, name in sources.items() if name}})
+        sources = {}
+    elif headers:
+        raise DataError('`headers` extends a preset. Add preset="isbsg", or rename the columns first.')
+    frame = frame.with_columns(*(_as_category(frame[name]) for name in chosen(frame, categorical)))
+    frame = frame.with_columns(
+        *(_as_ranks(frame[name], levels) for name, levels in ordinal_levels(frame, ordinal).items())
+    )
+    return with_roles(frame, sources)
+
+
+def validated(frame: pl.DataFrame, preset: str | None, invalid: str) -> Validated:
+    """The second half of `prepare`: values, held to the schema of projects and to the preset's."""
+    check_choice("value of `invalid`", invalid, ("raise", "drop"))
+    typed, problems = examine(frame)
+    columns = typed.get_columns()
+    if preset:
+        extra, more = examine(frame, preset)
+        columns, problems = [*columns, *extra], pl.concat([problems, more])
+    if problems.height and invalid == "raise":
+        raise failure(problems, typed)
+    # Whole numbers stay whole; everything else takes the type that was validated.
+    frame = frame.with_columns(
+        column for column in columns if not (frame[column.name].dtype.is_integer() and column.dtype.is_float())
+    )
+    if not problems.height:
+        return Validated(frame, pl.repeat(False, frame.height, eager=True), problems)
+    bad = rejected(typed, problems)
+    warn(f"Set aside {bad.sum():,} of {counted(frame.height, 'row')}.\n{describe(problems, typed)}")
+    return Validated(frame.filter(~bad), bad, problems)
+
+
+def with_roles(frame: pl.DataFrame, sources: Mapping[str, str | None]) -> pl.DataFrame:
+    """Rename each role's column. A role without a source takes the column of its own name, in any case."""
+    renames: dict[str, str] = {}
+    for role, source in sources.items():
+        if source is not None and renames.setdefault(column := resolve(frame.columns, source), role) != role:
+            raise DataError(f"Column {column!r} cannot be both {renames[column]} and {role}.")
+    free = [name for name in frame.columns if name not in renames]
+    for role in ROLES:
+        if role not in renames.values():
+            if found := find(free, role) or find(free, role.replace("_", " ")):
+                renames[found] = role
+        elif role in free:
+            raise DataError(f"The frame has another column named {role!r}. Rename or drop it first.")
+    if has_own(frame, IMPUTED):
+        frame = frame.with_columns(pl.col("imputed").list.eval(pl.element().replace(renames)))
+    return frame.rename(renames)
+
+
+def rejected(typed: pl.DataFrame, problems: pl.DataFrame) -> pl.Series:
+    """Which rows to set aside: those with a problem, except the first of several that tell the same story."""
+    rows = pl.int_range(typed.height, eager=True)
+    bad = rows.is_in(problems.filter(pl.col("column") != "project_id")["row"].implode())
+    if "project_id" not in typed.columns:
+        return bad
+    project = pl.col("project_id")
+    agreed = pl.struct(pl.all()).n_unique().over(project) == 1
+    return bad | ~typed.select(project.is_not_null() & project.is_first_distinct() & agreed).to_series()
+
+
+def _as_category(column: pl.Series) -> pl.Series:
+    # Categorical marks text as meant to be a category, however much of it looks like numbers.
+    return column.cast(pl.Categorical) if column.dtype == pl.String else as_text(column)
+
+
+def ordinal_levels(frame: pl.DataFrame, ordinal: Ordinals) -> dict[str, Sequence[str | float]]:
+    if isinstance(ordinal, Mapping):
+        return {resolve(frame.columns, name): levels for name, levels in ordinal.items()}
+    levels: dict[str, Sequence[str | float]] = {}
+    for name in chosen(frame, ordinal):
+        dtype = frame[name].dtype
+        if isinstance(dtype, pl.Enum):
+            levels[name] = dtype.categories.to_list()
+        elif not dtype.is_numeric():
+            raise DataError(f"Give the order of {name!r}, lowest first: ordinal={{{name!r}: ['low', 'high']}}.")
+    return levels
+
+
+def level_key(level: str | float) -> str:
+    return fold(str(level)).removesuffix(".0")
+
+
+def _as_ranks(column: pl.Series, levels: Sequence[str | float]) -> pl.Series:
+    ranks = {level_key(level): rank for rank, level in enumerate(levels, 1)}
+    text = as_text(column)
+    keys = {value: level_key(value) for value in text.drop_nulls().unique().sort()}
+    if strays := [value for value, key in keys.items() if key and key not in ranks]:
+        raise DataError(f"Column {column.name!r} has {listing(map(repr, strays))}, which `ordinal` does not list.")
+    return text.replace_strict({value: ranks.get(key) for value, key in keys.items()}, return_dtype=pl.Int64)

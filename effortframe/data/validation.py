@@ -1,0 +1,178 @@
+"""Holds frames to the pandera schemas in `schemas/`.
+
+pandera takes longer to import than most jobs take to run, so a frame first meets a screen of minima, maxima and
+counts read from the same schema. pandera loads to judge every frame that the screen cannot clear.
+"""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from effortframe.data.names import ROLES, as_text, find, resolve
+from effortframe.errors import DataError, counted, listing
+from effortframe.resources import SCHEMAS
+
+PROBLEMS = pl.Schema({"row": pl.Int64, "column": pl.String, "reason": pl.String, "value": pl.String})
+SET_ASIDE = ', or set their rows aside with invalid="drop" when you prepare or load them'
+_SCREENED = {"title", "description", "dtype", "required", "nullable", "unique", "in_range"}
+_NO_PROBLEMS = pl.DataFrame(schema=PROBLEMS)
+_DATES = ("start_date", "finish_date")
+
+
+def checked(frame: pl.DataFrame, schema: str = "projects", require: Sequence[str] = ()) -> pl.DataFrame:
+    """The columns that the schema speaks of, under their own names and types. Raises one error for all problems."""
+    for name in require:
+        resolve(frame.columns, name)
+    typed, problems = examine(frame, schema)
+    if problems.height:
+        raise failure(problems, typed, can_drop=schema != "estimates")
+    return typed
+
+
+def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The schema's columns, typed; and one row per problem, with its `row`, `column`, `reason` and `value`."""
+    rules = _rules(schema)
+    wanted = [*rules, *(_DATES if "size" in rules else ())]
+    columns: dict[str, pl.Series] = {}
+    problems = []
+    for name in wanted:
+        if name != "elapsed_days" and (source := find(frame.columns, name)) is not None:
+            raw = frame[source]
+            columns[name] = _typed(raw, name, rules.get(name, {}))
+            if columns[name].null_count() > raw.null_count() and not raw.dtype.is_float() and name != "project_id":
+                unread = columns[name].is_null() & (as_text(raw).str.strip_chars() != "").fill_null(False)
+                reason = (
+                    "must be a date such as 2024-12-31 (in a spreadsheet, format it as one)"
+                    if name in _DATES
+                    else "must be a number"
+                )
+                problems.append(_problems(unread.arg_true(), name, reason, raw))
+    typed = pl.DataFrame([column.alias(name) for name, column in columns.items()])
+    if "elapsed_days" in rules and all(name in columns for name in _DATES):
+        columns["elapsed_days"] = _elapsed_days(columns["start_date"], columns["finish_date"])
+    if not all(_clears(columns[name], rules[name]) for name in rules if name in columns):
+        problems += _pandera_problems(pl.DataFrame(columns), schema)
+    return typed, pl.concat(problems) if problems else _NO_PROBLEMS
+
+
+def failure(problems: pl.DataFrame, typed: pl.DataFrame, can_drop: bool = True) -> DataError:
+    rows = counted(problems["row"].n_unique(), "row")
+    otherwise = SET_ASIDE if can_drop else ""
+    return DataError(f"{rows} failed validation.\n{describe(problems, typed)}\nCorrect these values{otherwise}.")
+
+
+def describe(problems: pl.DataFrame, typed: pl.DataFrame) -> str:
+    """One line per column and reason, with the first few projects."""
+    lines = []
+    for (column, reason), group in problems.group_by("column", "reason", maintain_order=True):
+        cases = []
+        for row, value in (
+            group.unique("value" if column == "project_id" else "row", maintain_order=True)
+            .select("row", "value")
+            .head(5)
+            .rows()
+        ):
+            project = typed["project_id"][row] if "project_id" in typed.columns else None
+            where = f"row {row + 1}" if project is None else f"project {project}"
+            cases.append(where if column == "project_id" else f"{where} ({value})")
+        total = group["value"].n_unique() if column == "project_id" else group.height
+        lines.append(f"- {column} {reason}: {listing(cases, total)}")
+    return "\n".join(lines)
+
+
+def days(dates: pl.Series) -> pl.Series:
+    """Dates or times as days since 1970."""
+    return dates.to_physical().cast(pl.Float64) if dates.dtype == pl.Date else dates.dt.epoch("ms") / 86_400_000
+
+
+@cache
+def _rules(schema: str) -> dict[str, dict[str, Any]]:
+    rules: dict[str, dict[str, Any]] = json.loads((SCHEMAS / f"{schema}.json").read_text("utf-8"))["columns"]
+    return rules
+
+
+def _typed(raw: pl.Series, name: str, rule: dict[str, Any]) -> pl.Series:
+    """Cast without pandera's `coerce`, which truncates. What cannot be read becomes null, and is reported."""
+    if raw.dtype.is_nested() or raw.dtype in (pl.Object, pl.Binary):
+        raise DataError(f"Column {raw.name!r} must hold plain values; it holds {raw.dtype}.")
+    if name == "project_id":
+        return _as_ids(raw)
+    if name in _DATES:
+        return _as_dates(raw, year_end=name == "finish_date")
+    if rule.get("dtype") != "Float64":
+        return as_text(raw)
+    if raw.dtype.is_numeric():
+        numbers = raw.cast(pl.Float64)
+        return numbers.fill_nan(None) if raw.dtype.is_float() and math.isnan(numbers.sum()) else numbers
+    if raw.dtype.is_temporal() and name in ROLES:
+        raise DataError(
+            f"Column {raw.name!r} holds {raw.dtype}. Give it as a number, such as hours. In a spreadsheet, multiply "
+            "a duration such as 300:00 by 24, and format it as a number."
+        )
+    return as_text(raw).str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _as_ids(raw: pl.Series) -> pl.Series:
+    if raw.dtype.is_integer():
+        return raw
+    if raw.dtype.is_float():
+        numbers = raw.fill_nan(None)
+        whole = numbers.cast(pl.Int64, strict=False)
+        return whole if whole.eq_missing(numbers).all() else numbers
+    text = raw.cast(pl.String)
+    blank = text.str.strip_chars() == ""
+    return text.set(blank.fill_null(False), None) if blank.any() else text
+
+
+def _as_dates(raw: pl.Series, year_end: bool) -> pl.Series:
+    if raw.dtype in (pl.Date, pl.Datetime):
+        return raw
+    text = as_text(raw).str.strip_chars()
+    # A bare year spans the whole of it.
+    text = text.str.replace(r"^(\d{4})$", "$1-12-31" if year_end else "$1-01-01")
+    text = text.str.extract(r"^(\d{4}-\d{1,2}-\d{1,2})(?:[ T].*)?$")
+    return text.str.to_date("%Y-%m-%d", strict=False)
+
+
+def _elapsed_days(start: pl.Series, finish: pl.Series) -> pl.Series:
+    if pl.Date in (start.dtype, finish.dtype):  # a date has no hour to be earlier than
+        start, finish = start.cast(pl.Date), finish.cast(pl.Date)
+    return days(finish) - days(start)
+
+
+def _clears(column: pl.Series, rule: dict[str, Any]) -> bool:
+    if rule.keys() - _SCREENED or (column.has_nulls() and not rule.get("nullable")):
+        return False
+    if rule.get("unique") and column.n_unique() < column.len():
+        return False
+    if (bounds := rule.get("in_range")) and column.null_count() < column.len():
+        low, high = column.min(), column.max()
+        above = low >= bounds["min_value"] if bounds["include_min"] else low > bounds["min_value"]
+        return bool(above and high < bounds["max_value"])
+    return True
+
+
+def _pandera_problems(typed: pl.DataFrame, schema: str) -> list[pl.DataFrame]:
+    import pandera.polars as pa
+    from pandera.errors import SchemaErrors
+
+    rules = _rules(schema)
+    try:
+        pa.DataFrameSchema.from_json(SCHEMAS / f"{schema}.json").validate(typed, lazy=True)
+    except SchemaErrors as errors:
+        failures = errors.failure_cases.group_by("column", maintain_order=True).agg(pl.col("index").unique().sort())
+        problems = []
+        for name, rows in failures.rows():
+            shown = rules[name].get("title", name)
+            problems.append(_problems(pl.Series(rows), shown, rules[name]["description"], typed[shown]))
+        return problems
+    return []
+
+
+def _problems(rows: pl.Series, column: str, reason: str, values: pl.Series) -> pl.DataFrame:
+    table = pl.DataFrame({"row": rows.cast(pl.Int64), "value": as_text(values.gather(rows))})
+    return table.select("row", column=pl.lit(column), reason=pl.lit(reason), value="value")

@@ -1,0 +1,1 @@
+"""The ISBSG quality rules, over frames or tables."""

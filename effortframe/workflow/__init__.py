@@ -1,0 +1,1 @@
+"""Settings, sources, and the run that the report and the command line share."""

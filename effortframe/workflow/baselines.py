@@ -1,0 +1,72 @@
+"""The chosen model's backtest, beside the baselines and the managers."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from effortframe.data.encoding import encode, positive_column
+from effortframe.data.names import resolve
+from effortframe.errors import DataError, counted, warn
+from effortframe.evaluation.backtest import backtest
+from effortframe.evaluation.compare import compare
+from effortframe.evaluation.score import score
+from effortframe.models.base import Model, as_model
+from effortframe.workflow.job import Job
+from effortframe.workflow.options import Testing
+
+MANAGERS = "managers"
+
+
+def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dict[str, pl.DataFrame]:
+    """`scores`, a `comparison` of each rival with the chosen model, and the `backtest` that both come from."""
+    models: dict[str, Model] = {work.model.name: work.model}
+    for baseline in map(as_model, options.baselines):
+        if baseline not in models.values():
+            models[f"default {baseline.name}" if baseline.name in models else baseline.name] = baseline
+    try:
+        results = _backtest(work, history, models, options)
+    except DataError as error:
+        # A baseline that this history cannot support is no reason to leave the chosen model untested.
+        failed = [name for name in list(models)[1:] if str(error).startswith(f"The model {name!r} failed")]
+        if not failed:
+            raise
+        warn(f"Left out a baseline. {error}")
+        others = tuple(name for name in options.baselines if as_model(name) != models[failed[0]])
+        return against_baselines(work, history, replace(options, baselines=others))
+    if options.manager:
+        own = results.filter(pl.col("model") == work.model.name)
+        results = pl.concat([results, _managers(own, history, resolve(history.columns, work.column(options.manager)))])
+    rivals = {"comparison": compare(results)} if results["model"].n_unique() > 1 else {}
+    return {"scores": score(results), **rivals, "backtest": results}
+
+
+def _backtest(work: Job, history: pl.DataFrame, models: dict[str, Model], options: Testing) -> pl.DataFrame:
+    return backtest(
+        history,
+        work.features,
+        models,
+        cv=options.cv,
+        folds=options.folds,
+        repeats=options.repeats,
+        group=[work.column(name) for name in options.group],
+        min_history=options.min_history,
+        level=options.level,
+        seed=options.seed,
+    )
+
+
+def _managers(results: pl.DataFrame, history: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Their figures for the projects that the model estimated. Unlike `ef.Column`, this allows for gaps."""
+    if column == "effort":
+        raise DataError("`manager` must name a column of estimates, and not the effort.")
+    projects = encode(history, [])
+    figures = pl.Series(positive_column(projects, column, gaps=True), nan_to_null=True)
+    theirs = results.with_columns(
+        model=pl.lit(MANAGERS),
+        estimate=pl.col("project_id").replace_strict(projects.ids, figures),
+        low=pl.lit(None, pl.Float64),
+        high=pl.lit(None, pl.Float64),
+    )
+    if lacking := theirs.filter(pl.col("estimate").is_null())["project_id"].n_unique():
+        warn(f"{column!r} has no figure for {counted(lacking, 'project')}, so the managers are scored on the others.")
+    return theirs.drop_nulls("estimate")

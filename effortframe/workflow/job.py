@@ -1,0 +1,159 @@
+"""A history, the new projects and a model, put together from the options. Every command starts here."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import get_args
+
+import polars as pl
+
+from effortframe.data.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
+from effortframe.data.validation import SET_ASIDE
+from effortframe.errors import DataError, counted, warn
+from effortframe.estimation.fitted import Fitted, quantile_names
+from effortframe.estimation.verbs import fit
+from effortframe.models import MODELS
+from effortframe.models.base import Model
+from effortframe.workflow import sources
+from effortframe.workflow.options import Estimating, Modelling
+from effortframe.workflow.sources import Source
+
+
+@dataclass(frozen=True)
+class Job:
+    options: Modelling
+    projects: pl.DataFrame  # all the past ones, before the quality rules
+    new: pl.DataFrame
+    renames: dict[str, str]  # by the folded name that the user knows
+    repository: Path | None = None  # where the history came from, if from one
+
+    def column(self, name: str) -> str:
+        return self.renames.get(fold(name), name)
+
+    @cached_property
+    def history(self) -> pl.DataFrame:
+        if not self.options.quality:
+            return self.projects
+        if self.repository:  # which may have rules of its own
+            passing = sources.query(self.repository, "SELECT project_id FROM quality_projects")
+            passes = self.projects["project_id"].is_in(passing.to_series().implode())
+        else:
+            from effortframe.quality_rules.verbs import quality
+
+            passes = quality(self.projects.drop("passes", "failed_rules", strict=False))["passes"]
+        if not passes.any():
+            raise DataError("No past project passes the quality rules. Leave out `quality` to learn from them all.")
+        if not passes.all():
+            warn(f"Left out {counted(int((~passes).sum()), 'past project')} that failed the quality rules.")
+        return self.projects.filter(passes)
+
+    @cached_property
+    def features(self) -> list[str] | None:
+        """None leaves the choice to the verb."""
+        names = [resolve(self.projects.columns, self.column(name)) for name in self.options.features]
+        return list(dict.fromkeys(names)) or None
+
+    @cached_property
+    def model(self) -> Model:
+        options = dict(self.options.options)
+        for option in fields(MODELS[self.options.model]):
+            # TOML has no word for None.
+            if type(None) in get_args(option.type) and str(options.get(option.name, "")).lower() == "none":
+                options[option.name] = None
+        if isinstance(options.get("column"), str):
+            options["column"] = self.column(options["column"])
+        if isinstance(options.get("weights"), dict):
+            options["weights"] = {self.column(name): weight for name, weight in options["weights"].items()}
+        return MODELS.create(self.options.model, **options)
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return fit(self.history, self.features, self.model)
+
+    def record(self, estimates: pl.DataFrame) -> None:
+        from effortframe.repository.store import connect
+
+        with connect(self.repository, write=True) as repository:
+            features, level = self.features or ["size"], self.options.level
+            repository.record(estimates, model=self.model, features=features, level=level, history=self.history)
+
+    def budget(self, options: Estimating) -> float | str | None:
+        named = isinstance(options.budget, str)
+        return resolve(self.new.columns, self.column(str(options.budget))) if named else options.budget
+
+    def estimates(self, options: Estimating) -> pl.DataFrame:
+        fitted = self.fitted
+        try:
+            budget = self.budget(options)
+            return fitted.estimate(self.new, level=options.level, budget=budget, quantiles=options.quantiles)
+        except DataError as error:
+            raise _about_new(error) from None
+
+
+def job_from(history: Source, options: Modelling, new: Source | None = None) -> Job:
+    """Without `new`, the projects to estimate are those of the history that have no effort and no finish yet."""
+    past, repository = sources.read_history(history, options), sources.repository_at(history)
+    fresh = None
+    if new is not None and isinstance(options, Estimating):
+        fresh = sources.read_new(new, options, options.text)
+    renames = {column: ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
+    renames = {fold(old): name for old, name in (sources.short_names(past.columns, options) | renames).items()}
+    if repository:
+        past = _prepared_again(past, options, [] if fresh is None else fresh.columns)
+    else:
+        past = sources.prepared_history(past, options)
+    if not isinstance(options, Estimating):
+        return Job(options, past, past.clear(), renames, repository)
+    resolve(past.columns, "effort")
+    if fresh is None:
+        past, fresh = past.filter(~_is_open(past)), past.filter(_is_open(past))
+    else:
+        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if sources.repository_at(new) else fresh, options)
+    if options.record and not repository:
+        raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
+    if options.record and "project_id" not in fresh.columns:
+        raise DataError("`record` needs the ids of the new projects. Say which column holds them, with `id`.")
+    added = [*ESTIMATED, "p_overrun", *quantile_names(options.quantiles)]
+    moved = sources.moved_aside(fresh.columns, added)
+    return Job(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository)
+
+
+def _is_open(projects: pl.DataFrame) -> pl.Series:
+    done = [pl.col(name).is_null() for name in ("effort", "finish_date") if name in projects.columns]
+    return projects.select(pl.all_horizontal(done)).to_series()
+
+
+def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[str]) -> pl.DataFrame:
+    """A repository's columns have their roles already, so an option may be meant for the new projects alone."""
+    for option, column in sources.roles_of(options).items():
+        if find(stored.columns, column) is None and find(new_columns, column) is None:
+            warn(f"The repository has no column {column!r}, so its own {ROLE_OPTIONS[option]!r} is used.")
+    for name in (*options.categorical, *options.ordinal):
+        resolve(stored.columns, name)
+    arguments = sources.preparation(options, stored.columns)
+    arguments.update(preset=None, headers=None)
+    # Words that were ranked as they were loaded are numbers by now.
+    arguments["ordinal"] = {
+        name: levels
+        for name, levels in arguments["ordinal"].items()
+        if not (stored[resolve(stored.columns, name)].dtype.is_numeric() and any(map(str.isalpha, "".join(levels))))
+    }
+    return sources.prepared(stored, **arguments, invalid=options.invalid)
+
+
+def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
+    """No row is ever set aside, since the total would then be short."""
+    arguments = sources.preparation(options, new.columns)
+    if options.size and "size" not in arguments:
+        if find(new.columns, "size") is None:
+            arguments["size"] = options.size
+        else:
+            warn(f"The new projects have no column {options.size!r}, so their 'size' is taken to be in the same unit.")
+    try:
+        return sources.prepared(new, **arguments)
+    except DataError as error:
+        raise _about_new(error) from None
+
+
+def _about_new(error: DataError) -> DataError:
+    return DataError("In the new projects: " + str(error).replace(SET_ASIDE, ""))

@@ -1,0 +1,71 @@
+"""A report's settings: the options of `estimate` and `backtest`, and a few of its own."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, ClassVar, get_origin, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from effortframe.errors import DataError, unknown
+from effortframe.models.base import Model, changed_options
+from effortframe.registry import check_between, check_count
+from effortframe.workflow.options import Estimating, Testing
+from effortframe.workflow.thresholds import check_measures
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Estimating, Testing):
+    __pydantic_config__: ClassVar = {"coerce_numbers_to_str": True, "allow_inf_nan": False}
+
+    history: Path | None = None
+    new: Path | None = None
+    output: tuple[Path, ...] = ()
+    title: str = "Effort estimate"
+    unit: str = "units of effort"
+    label: str | None = None  # a column of names for the new projects
+    total_budget: float | None = None
+    productivity_by: tuple[str, ...] = ()
+    detail: int = 20  # projects whose analogues and drivers the page shows
+    backtest_rows: int = 5_000
+    at_least: dict[str, float] = field(default_factory=dict)
+    at_most: dict[str, float] = field(default_factory=dict)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise DataError(f"Cannot read {path}. {error.strerror}.") from None
+    except ValueError as error:
+        raise DataError(f"Cannot read {path} as TOML in UTF-8. {error}.") from None
+
+
+def settings_from(given: Mapping[str, Any]) -> Settings:
+    """A lone value does for a list, and a model does for its name and options.
+
+    >>> settings_from({"features": "size"}).features
+    ('size',)
+    """
+    kinds, values = get_type_hints(Settings), dict(given)
+    known = [option.name for option in fields(Settings)]
+    for key, value in given.items():
+        if key not in known:
+            raise DataError(str(unknown("setting", key, known)).partition(" Available:")[0])
+        if get_origin(kinds[key]) is tuple and not isinstance(value, list | tuple):
+            values[key] = [] if value is None else [value]
+    if isinstance(model := values.get("model"), Model):
+        values |= {"model": model.name, "options": changed_options(model) | dict(values.get("options", {}))}
+    try:
+        settings = TypeAdapter(Settings).validate_python(values)
+    except ValidationError as errors:
+        first = errors.errors()[0]
+        expected = first["msg"].replace("Input should be", "must be").replace("Input is", "is")
+        raise DataError(f"The setting `{first['loc'][0]}` {expected}; got {first['input']!r}.") from None
+    check_count("detail", settings.detail, least=0)
+    check_count("backtest_rows", settings.backtest_rows, least=20)
+    if settings.total_budget is not None:
+        check_between("total_budget", settings.total_budget, 0)
+    check_measures([*settings.at_least, *settings.at_most])
+    return settings

@@ -1,0 +1,44 @@
+import tomllib
+
+import polars as pl
+import pytest
+
+import effortframe as ef
+from effortframe.workflow.draft import draft
+from effortframe.workflow.options import Reading
+from effortframe.workflow.settings import settings_from
+
+
+def test_what_gives_the_effort_away_is_drafted_only_as_a_comment(tmp_path):
+    history = ef.datasets.sample(50, seed=1).select(
+        pl.col("project_id").alias("Project ID"),
+        pl.col("manager_estimate").alias("Estimated effort"),
+        pl.col("effort").alias("Work Effort (hours)"),
+        pl.col("team_size").alias('Team "size"'),
+        pl.col("size").alias("UFP"),
+        innocent=pl.col("effort") * 95,
+        Duration=(pl.col("finish_date") - pl.col("start_date")).dt.total_days(),
+    )
+    history.write_csv(path := tmp_path / "history.csv")
+    text = draft(path, None, Reading(null_values=("-1",)), tmp_path)
+    settings = settings_from(tomllib.loads(text))
+    assert (settings.id, settings.effort, settings.size) == ("Project ID", "Work Effort (hours)", "UFP")
+    assert (settings.manager, settings.unit, settings.null_values) == ("Estimated effort", "hours", ("-1",))
+    assert settings.features == ("size", 'Team "size"')
+    assert '# "innocent",  # gives the effort away' in text
+    assert '# "Duration",  # by its name, known only afterwards' in text
+
+
+@pytest.mark.parametrize("name", ["china", "kitchenham"])
+def test_public_data_gets_its_honest_features(data, name):
+    settings, about = tomllib.loads(draft(data / f"{name}.arff", None, Reading(), data)), ef.datasets.PUBLIC[name]
+    assert set(settings["features"]) == set(about.features)
+    assert {role: settings[role] for role in about.columns} == about.columns
+
+
+def test_a_draft_that_cannot_run_says_so(tmp_path):
+    (path := tmp_path / "history.csv").write_text("a,b\n1,2\n3,4\n")
+    with pytest.warns(ef.DataWarning, match="will not run"):
+        text = draft(path, None, Reading(), tmp_path)
+    assert '# size = "COLUMN"  # required' in text
+    assert tomllib.loads(text)["features"] == ["size"]
