@@ -14,6 +14,7 @@ from effortframe.estimation.fitted import Fitted, quantile_names
 from effortframe.estimation.verbs import fit
 from effortframe.models import MODELS
 from effortframe.models.base import Model
+from effortframe.repository.detection import repository_at
 from effortframe.workflow import sources
 from effortframe.workflow.options import Estimating, Modelling
 from effortframe.workflow.sources import Source
@@ -92,7 +93,7 @@ class Job:
 
 def job_from(history: Source, options: Modelling, new: Source | None = None) -> Job:
     """Without `new`, the projects to estimate are those of the history that have no effort and no finish yet."""
-    past, repository = sources.read_history(history, options), sources.repository_at(history)
+    past, repository = sources.read_history(history, options), repository_at(history)
     fresh = None
     if new is not None and isinstance(options, Estimating):
         fresh = sources.read_new(new, options, options.text)
@@ -108,7 +109,7 @@ def job_from(history: Source, options: Modelling, new: Source | None = None) -> 
     if fresh is None:
         past, fresh = past.filter(~_is_open(past)), past.filter(_is_open(past))
     else:
-        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if sources.repository_at(new) else fresh, options)
+        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if repository_at(new) else fresh, options)
     if options.record and not repository:
         raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
     if options.record and "project_id" not in fresh.columns:

@@ -9,6 +9,7 @@ import polars as pl
 from effortframe.data.names import chosen, find
 from effortframe.errors import DataError, counted
 from effortframe.imputation.missingness import missingness
+from effortframe.repository.detection import repository_at
 from effortframe.workflow import sources
 from effortframe.workflow.job import Job, job_from
 from effortframe.workflow.options import Modelling, Reading
@@ -20,7 +21,7 @@ def profile(source: Source, features: Sequence[str], options: Reading) -> tuple[
     """Tables by title, and findings in words. A file whose size column is not named yet can be profiled too."""
     modelling, frame = Modelling(**asdict(options), features=tuple(features)), sources.read_history(source, options)
     if options.size or options.preset or find(frame.columns, "size"):
-        work = job_from(source if sources.repository_at(source) else frame, modelling)
+        work = job_from(source if repository_at(source) else frame, modelling)
     else:
         work = Job(modelling, frame, frame.clear(), {})
     frame = work.projects

@@ -13,20 +13,13 @@ from effortframe.data.names import ROLE_OPTIONS, Frame, eager, find
 from effortframe.data.prepare import prepare
 from effortframe.errors import DataError, quietly, warn
 from effortframe.io.read import read
+from effortframe.repository.detection import repository_at
 from effortframe.workflow.options import Estimating, Reading
 
 Source = str | os.PathLike[str] | Frame
 
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
 _CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding")
-
-
-def repository_at(source: Source | None) -> Path | None:
-    """The source's path, if it is a DuckDB file by its content."""
-    if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
-        return None
-    with path.open("rb") as file:
-        return path if file.read(12)[8:] == b"DUCK" else None
 
 
 def query(path: Path, sql: str) -> pl.DataFrame:
