@@ -119,8 +119,8 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
-def unknown(kind: str, name: object, known: Iterable[str]) -> DataError:
-    """The error for a misspelt name.
+def unknown(kind: str, name: object, known: Iterable[str], most: int = 20) -> DataError:
+    """The error for a misspelt name, with the first few of those that are known.
 
     >>> print(unknown("method", "knm", ["knn", "mean"]))
     There is no method 'knm'. Did you mean 'knn'? Available: 'knn', 'mean'.
@@ -128,5 +128,5 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> DataError:
     names = {option.casefold(): option for option in known}
     close = difflib.get_close_matches(str(name).casefold(), names, n=1)
     hint = f" Did you mean {names[close[0]]!r}?" if close else ""
-    available = listing(map(repr, names.values()), most=20) or "none"
-    return DataError(f"There is no {kind} {name!r}.{hint} Available: {available}.")
+    available = f" Available: {listing(map(repr, names.values()), most=most) or 'none'}." if most else ""
+    return DataError(f"There is no {kind} {name!r}.{hint}{available}")

@@ -5,33 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-import effortframe
+from effortframe.verbs import VERBS
 
 if TYPE_CHECKING:
     from effortframe.reporting.charts import Plots
-
-VERBS = (
-    "prepare",
-    "quality",
-    "missingness",
-    "impute",
-    "imputed_cells",
-    "ampute",
-    "compare_imputers",
-    "flag_outliers",
-    "drop_outliers",
-    "mantel_test",
-    "estimate",
-    "analogy",
-    "analogues",
-    "explain",
-    "portfolio",
-    "productivity",
-    "fit",
-    "backtest",
-    "score",
-    "compare",
-)
 
 
 @pl.api.register_dataframe_namespace("effort")
@@ -45,7 +22,7 @@ class EffortNamespace:
     def __getattr__(self, name: str) -> Any:
         if name not in VERBS:
             raise AttributeError(f"df.effort has no verb {name!r}.", name=name, obj=self)
-        return MethodType(getattr(effortframe, name), self._frame)
+        return MethodType(VERBS[name].function, self._frame)
 
     @property
     def plot(self) -> "Plots":

@@ -6,7 +6,7 @@ WITH __effortframe_carrier AS MATERIALIZED (
 ), __effortframe_result AS MATERIALIZED (
     SELECT $run($request, $tables) AS result
 ), __effortframe_answer AS (
-    SELECT $unpacked FROM __effortframe_result
+    FROM (SELECT $unpacked FROM __effortframe_result)$optional
 )
 SELECT COLUMNS(lambda c: NOT starts_with(c, '__effortframe_')) FROM (
     SELECT * $renames FROM (

@@ -1,6 +1,5 @@
 """Every example in the README and the manual runs, and the manual keeps up with the code."""
 
-import inspect
 import re
 import shlex
 import shutil
@@ -10,9 +9,7 @@ from pathlib import Path
 
 import pytest
 
-import effortframe as ef
 from effortframe.cli import main
-from effortframe.namespace import VERBS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,11 +43,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-
-def test_the_reference_has_every_name_and_signature():
-    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
-    for verb in VERBS:
-        parameters = [p.replace(annotation=p.empty) for p in inspect.signature(getattr(ef, verb)).parameters.values()]
-        assert f"`{verb}{inspect.Signature(parameters)}`" in reference
-    assert [name for name in ef.__all__ if name not in VERBS and f"`ef.{name}`" not in reference] == []

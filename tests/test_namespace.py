@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
-from effortframe.namespace import VERBS
+from effortframe.verbs import VERBS
 
 HISTORY = ef.datasets.sample(30, gaps=0).select("project_id", "effort", "size", "team_size")
 

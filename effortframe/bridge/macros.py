@@ -15,6 +15,7 @@ import pyarrow as pa
 from effortframe.bridge import lists, plan, transfer
 from effortframe.bridge.calls import Call
 from effortframe.bridge.shapes import shape
+from effortframe.bridge.signatures import definitions
 from effortframe.database import Connection, script
 from effortframe.errors import DataError, DataWarning, quietly
 
@@ -51,7 +52,7 @@ class Bridge:
         for function, returns in lists.FUNCTIONS.items():
             name = names[function.__name__] = f"effortframe_{function.__name__}_{suffix}"
             create(name, self._guarded(partial(lists.for_each_group, function)), return_type=returns)
-        connection.execute(script("metrics.sql", scope="TEMP") + script("verbs.sql", **names))
+        connection.execute(script("metrics.sql", scope="TEMP") + script("verbs.sql", **names) + definitions())
 
     @contextmanager
     def relaying(self) -> Iterator[list[DataWarning]]:

@@ -3,13 +3,14 @@
 import re
 
 from effortframe.bridge.calls import Call
-from effortframe.bridge.shapes import Ids, Shape, among
+from effortframe.bridge.shapes import Like, Shape, among
 from effortframe.bridge.transfer import ROW, slots
 from effortframe.data.names import ESTIMATED, FLAGGED, IMPUTED, ROLES
 from effortframe.database import identifier, literal, script
 
 # What a verb may read without being told to. The report of `score` is by model.
 _ALWAYS_READ = [*ROLES, *IMPUTED, *FLAGGED, *ESTIMATED, "model"]
+_ALWAYS_READ += ["finished", "spent", "size_low", "size_high", "source", "dropped_outliers"]
 _CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
 _MATCH = f"__effortframe_source_row = {ROW}"
 _BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"
@@ -33,11 +34,16 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
         **({"cells": "unnest(result.cells)"} if shape.rewrites else {}),
         **{f"added{index}": f"unnest(result.{part}[{place}])" for index, (part, place) in enumerate(slots(shape))},
     }
-    added = [
-        f"{_cast(f'__effortframe_added{index}', kind, call)} AS {identifier(name)}"
-        for index, (name, kind) in enumerate(shape.adds.items())
-    ]
-    renames = ", ".join(f"{identifier(old)} AS {new}" for old, new in shape.renames.items())
+    added, optional, names = [], [], dict(shape.renames)
+    for index, (name, kind) in enumerate(shape.adds.items()):
+        value, flag = _cast(f"__effortframe_added{index}", kind, call), f"__effortframe_if{index}"
+        if name in shape.only_with:
+            added.append(f"effortframe_named(COLUMNS('^{flag}(_spare)?$'), {value})")
+            optional.append(_if_present(flag, shape.only_with[name]))
+            names[flag] = name
+        else:
+            added.append(f"{value} AS {identifier(name)}")
+    renames = ", ".join(f"{identifier(old)} AS {identifier(new)}" for old, new in names.items())
     return script(
         "call.sql",
         carrier=_table(call.tables[shape.carrier]) if shape.carrier else "(SELECT 1)",
@@ -45,6 +51,7 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
         request=literal(request),
         tables=", ".join(_sent(table, name == shape.carrier, read) for name, table in call.tables.items()),
         unpacked=", ".join(f"{value} AS __effortframe_{name}" for name, value in unpacked.items()),
+        optional="".join(optional),
         layout=_layout(shape),
         selected=", ".join([*_carried(shape), *added]),
         join="" if not shape.carrier else _BY_NUMBER if shape.rearranges else _SIDE_BY_SIDE,
@@ -67,6 +74,17 @@ def _sent(table: str, is_carrier: bool, read: str) -> str:
     )
 
 
+def _if_present(flag: str, columns: list[str]) -> str:
+    """A join that brings no row, and has the column `flag` only if the carrier has one of `columns`."""
+    tables = " UNION ALL BY NAME ".join(
+        f"(SELECT * RENAME ({ROW} AS {flag}_spare, {identifier(name)} AS {flag}) FROM "
+        f"(SELECT effortframe_untyped(COLUMNS(lambda c: c = '{ROW}' OR lower(c) = {literal(name)})) FROM {_CARRIER} "
+        "LIMIT 0))"
+        for name in columns
+    )
+    return f" LEFT JOIN ({tables}) ON false"
+
+
 def _kept(shape: Shape) -> str:
     if shape.groups is not None:
         return among(shape.groups)
@@ -86,7 +104,8 @@ def _carried(shape: Shape) -> list[str]:
     """The carrier's columns: first those in which cells may change, then the rest."""
     if not shape.carrier:
         return []
-    left, selected = f"{_OWN} AND {_kept(shape)} AND NOT {among(list(shape.adds))}", []
+    replaced = [name for name in shape.adds if name not in shape.only_with]
+    left, selected = f"{_OWN} AND {_kept(shape)} AND NOT {among(replaced)}", []
     for index, (which, macro) in enumerate(shape.rewrites, 1):
         columns = f"COLUMNS(lambda c: c = '__effortframe_spare{index}' OR ({left} AND {which}))"
         selected.append(f"effortframe_{macro}(__effortframe_cells, {columns})")
@@ -94,12 +113,12 @@ def _carried(shape: Shape) -> list[str]:
     return [*selected, f"COLUMNS(lambda c: c = '__effortframe_spare0' OR ({left}))"]
 
 
-def _cast(value: str, kind: str | Ids, call: Call) -> str:
-    if not isinstance(kind, Ids):
+def _cast(value: str, kind: str | Like, call: Call) -> str:
+    if not isinstance(kind, Like):
         return f"{value}::{kind}"
     # Where the table has no ids, the name falls through to the outer query, and positions stand in.
     example = (
-        f"(SELECT (SELECT project_id FROM {_table(call.tables[kind.table])} LIMIT 0) "
-        "FROM (SELECT NULL::BIGINT AS project_id))"
+        f"(SELECT (SELECT {identifier(kind.column)} FROM {_table(call.tables[kind.table])} LIMIT 0) "
+        f"FROM (SELECT NULL::BIGINT AS {identifier(kind.column)}))"
     )
     return f"cast_to_type({value}, {f'[{example}]' if kind.listed else example})"

@@ -1,7 +1,8 @@
 """The columns of each macro's result. DuckDB must know them before the verb runs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from effortframe.bridge.calls import Call
@@ -9,14 +10,21 @@ from effortframe.data.names import ROLE_OPTIONS, ROLES
 from effortframe.database import literal
 from effortframe.errors import DataError
 from effortframe.estimation.fitted import quantile_names
-from effortframe.estimation.percentiles import PERCENTILES
 from effortframe.imputation import IMPUTERS
 
+_CARRIER = re.compile(r"(?P<table>\w+)\.(?:\*|(?P<by>\w+)(?: OR (?P<default>\w+))?)")
+_COLUMN = re.compile(
+    r"(?P<name>\w+|\{\w+\})"
+    r"(?: LIKE (?P<table>\w+)\.(?P<like>\w+|\{\w+\})(?P<listed>\[\])?| (?!IF )(?P<type>[A-Z]+(?:\[\])?))?"
+    r"(?: IF (?P<conditions>.+))?"
+)
 
-class Ids(NamedTuple):
-    """The type of `project_id` in one of the call's tables, or a list of that type."""
+
+class Like(NamedTuple):
+    """The type of a column in one of the call's tables, or a list of that type. BIGINT if it lacks the column."""
 
     table: str
+    column: str
     listed: bool = False
 
 
@@ -29,13 +37,14 @@ class Rewrite(NamedTuple):
 
 @dataclass(frozen=True)
 class Shape:
-    adds: Mapping[str, str | Ids]
+    adds: Mapping[str, str | Like]
     carrier: str | None = None  # the table whose rows and columns come through
     rearranges: bool = False  # it may repeat or reorder the carrier's rows; any verb may leave some out
     groups: list[str] | None = None  # if given, the rows are groups, and only these columns come through
     rewrites: list[Rewrite] = field(default_factory=list)
     drops: str = ""  # a pattern for what an earlier run of the verb left
     renames: Mapping[str, str] = field(default_factory=dict)
+    only_with: Mapping[str, list[str]] = field(default_factory=dict)  # added if the carrier has any of these columns
     reads_all: bool = False  # otherwise it reads the roles, and the columns that its options name
 
 
@@ -45,94 +54,73 @@ def among(names: Any) -> str:
 
 
 def shape(call: Call) -> Shape:
-    options, features = call.options, call.options.get("features")
-    everything = features is None
-    chosen = f"NOT {among([*ROLES[:2], *ROLES[3:], 'imputed'])}" if everything else among(features)
+    """What the verb declares, and the cells that it changes in the columns that come through."""
+    declared, options, features = _declared(call), call.options, call.options.get("features")
+    chosen = (
+        f"NOT {among([*(role for role in ROLES if role != 'size'), 'imputed'])}"
+        if features is None
+        else among(features)
+    )
     match call.macro:
         case "prepare":
             return _prepared(options)
-        case "quality":
-            return Shape(_typed("passes:BOOLEAN failed_rules:VARCHAR[]"), "source", reads_all=True)
-        case "missingness":
-            return Shape(_typed("column:VARCHAR missing:BIGINT share"), reads_all=everything)
-        case "missingness_patterns":
-            return Shape(_typed("missing:VARCHAR[] rows:BIGINT share"), reads_all=everything)
-        case "missingness_summary":
-            figures = _typed("rows:BIGINT complete_cases:BIGINT share listwise_loss little_p_value")
-            words = _typed("size_class mechanism share_class pattern recommendation reason", "VARCHAR")
-            return Shape(figures | words, reads_all=everything)
         case "impute":
-            own = {name: value for name, value in options.items() if name not in ("features", "method", "seed")}
+            own = {name: value for name, value in options.items() if name not in call.verb.parameters}
             imputer = IMPUTERS.create(options.get("method", "auto"), **own)
             stacks = (imputer.copies or 1) > 1
-            adds = _typed("imputed:VARCHAR[]" + (" imputation:BIGINT" if stacks else ""))
+            adds = {**declared.adds, **({"imputation": "BIGINT"} if stacks else {})}
             filled = [] if imputer.drops_rows else [Rewrite(chosen, "filled")]
-            return Shape(adds, "source", rearranges=stacks, rewrites=filled, reads_all=everything)
-        case "imputed_cells":
-            donors = Ids("donors" if "donors" in call.tables else "source", listed=True)
-            cells: dict[str, str | Ids] = {
-                "project_id": Ids("source"),
-                **_typed("column value method", "VARCHAR"),
-                "donors": donors,
-            }
-            return Shape(cells | {"imputation": "BIGINT"}, reads_all=everything)
+            return replace(declared, adds=adds, rearranges=stacks, rewrites=filled)
         case "ampute":
-            return Shape({}, "source", rewrites=[Rewrite(chosen)], reads_all=everything)
-        case "compare_imputers":
-            columns = (
-                "method:VARCHAR cell_error category_error adjusted_r_squared mmre pred25 notes:VARCHAR rank:BIGINT"
-            )
-            return Shape(_typed(columns), reads_all=everything)
-        case "flag_outliers":
-            return Shape(_typed("is_outlier:BOOLEAN outlier_score outlier_reason:VARCHAR"), "source")
-        case "drop_outliers":
-            return Shape({}, "source")
-        case "mantel_test":
-            return Shape(_typed("n:BIGINT r p_value suits_analogy:BOOLEAN"))
+            return replace(declared, rewrites=[Rewrite(chosen)])
         case "estimate" | "analogy":
-            earlier = r"estimate|low|high|expected|notes|p_overrun|p[\d.]+"
-            return Shape(_typed(f"{_figures(options)} notes:VARCHAR"), "new", drops=earlier)
-        case "portfolio":
-            return Shape(_typed(f"projects:BIGINT {_figures(options)} sum_of_estimates notes:VARCHAR"))
-        case "analogues":
-            columns = "rank:BIGINT distance weight effort size adjusted_effort kept:BOOLEAN reason:VARCHAR"
-            return Shape({"project_id": Ids("new"), "analogue_id": Ids("source"), **_typed(columns)})
-        case "explain":
-            return Shape({"project_id": Ids("new"), **_typed("feature value typical factor:DOUBLE", "VARCHAR")})
-        case "productivity" if "bids" in call.tables:
-            return Shape(_typed(f"rate percentile n:BIGINT {' '.join(PERCENTILES)}"), "bids")
-        case "productivity":
-            return _grouped(f"n:BIGINT {' '.join(PERCENTILES)}", options.get("by"))
-        case "fit":
-            return Shape(_typed("term:VARCHAR coefficient std_error p_value low high scale:VARCHAR"))
-        case "backtest":
-            keys: dict[str, str | Ids] = {"model": "VARCHAR", "repeat": "BIGINT", "project_id": Ids("source")}
-            return Shape(keys | _typed("fold:BIGINT effort estimate low high"))
-        case "score":
-            columns = "n:BIGINT mae mdae sa mmre mdmre mmer mdmer mbre mdbre pred25 bias coverage log_error"
-            return _grouped(columns, options.get("by", "model"))
-        case "compare":
-            counts = _typed("model baseline", "VARCHAR") | _typed("n wins ties losses", "BIGINT")
-            return Shape(counts | _typed("error baseline_error effect_size p_value p_holm verdict:VARCHAR"))
-    raise DataError(f"There is no macro {call.macro!r}.")
+            return replace(declared, drops=r"estimate|low|high|expected|notes|p_overrun|p[\d.]+")
+    return declared
 
 
-def _typed(columns: str, default: str = "DOUBLE") -> dict[str, str | Ids]:
-    """
-    >>> _typed("n:BIGINT r")
-    {'n': 'BIGINT', 'r': 'DOUBLE'}
-    """
-    return {name: kind or default for name, _, kind in (column.partition(":") for column in columns.split())}
+def _declared(call: Call) -> Shape:
+    verb, options = call.verb, call.options | call.tables
+    items = (verb.columns if isinstance(verb.columns, str) else verb.columns(options)).split(", ")
+    reads_all = verb.reads == "*" or (bool(verb.reads) and options.get(verb.reads) is None)
+    carrier = _CARRIER.fullmatch(items[0])
+    adds: dict[str, str | Like] = {}
+    only_with = {}
+    for item in items[1:] if carrier else items:
+        if not (column := _COLUMN.fullmatch(item)):
+            raise ValueError(f"{call.macro} declares a column as {item!r}.")
+        conditions = column["conditions"].split(" OR ") if column["conditions"] else []
+        if not conditions or any(options.get(option) is not None for option in conditions):
+            adds.update(_expanded(column, options))
+        elif present := [name for _, _, name in (each.partition(".") for each in conditions) if name]:
+            adds.update(_expanded(column, options))
+            only_with[column["name"]] = present
+    found = Shape(adds, carrier["table"] if carrier else None, verb.reorders, only_with=only_with, reads_all=reads_all)
+    if not carrier or not carrier["by"]:
+        return found
+    by = options.get(carrier["by"], carrier["default"])
+    groups = by if isinstance(by, list) else [] if by is None else [by]
+    return replace(found, rearranges=True, groups=groups, rewrites=[Rewrite(among(groups))])
 
 
-def _figures(options: Mapping[str, Any]) -> str:
-    overrun = [] if options.get("budget") is None else ["p_overrun"]
-    return " ".join(["estimate low high expected", *quantile_names(options.get("quantiles", ())), *overrun])
+def _expanded(column: re.Match[str], options: Mapping[str, Any]) -> Iterator[tuple[str, str | Like]]:
+    """`{option}` stands for each name in that option. The names of a struct take the type of their values."""
+
+    def named(text: str) -> Any:
+        value = options.get(text[1:-1]) if text.startswith("{") else text
+        return [] if value is None else value if isinstance(value, list | dict) else [value]
+
+    names = named(column["name"])
+    for name in list(quantile_names(names)) if column["name"] == "{quantiles}" else names:
+        if column["like"]:
+            like = name if column["like"] == column["name"] else named(column["like"])[0]
+            yield str(name), Like(column["table"], str(like), bool(column["listed"]))
+        else:
+            yield str(name), column["type"] or (_type_of(names[name]) if isinstance(names, dict) else "DOUBLE")
 
 
-def _grouped(columns: str, by: Any) -> Shape:
-    names = by if isinstance(by, list) else [] if by is None else [by]
-    return Shape(_typed(columns), "source", rearranges=True, groups=names, rewrites=[Rewrite(among(names))])
+def _type_of(values: Any) -> str:
+    kinds = {type(value) for value in (values if isinstance(values, list) else [values]) if value is not None}
+    return "BOOLEAN" if kinds == {bool} else "DOUBLE" if kinds <= {int, float} else "VARCHAR"
 
 
 def _prepared(options: Mapping[str, Any]) -> Shape:

@@ -10,14 +10,14 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from effortframe.bridge.shapes import Ids, Shape
+from effortframe.bridge.shapes import Like, Shape
 from effortframe.core.arrays import Ints
 from effortframe.data.names import fold, values_of
 from effortframe.database import as_frame, identifier
-from effortframe.errors import DataError, listing
+from effortframe.errors import DataError, listing, warn
 
 ROW = "__effortframe_row"
-# One type serves every verb. Whole numbers and Booleans travel as numbers, and ids as text.
+# One type serves every verb. Whole numbers and Booleans travel as numbers, and ids and dates as text.
 RESULT = (
     "STRUCT(rows BIGINT[], cells MAP(VARCHAR, VARCHAR)[], numbers DOUBLE[][], texts VARCHAR[][], lists VARCHAR[][][])"
 )
@@ -29,8 +29,8 @@ def slots(shape: Shape) -> list[tuple[str, int]]:
     taken: Counter[str] = Counter()
     found = []
     for kind in shape.adds.values():
-        kind = ("VARCHAR[]" if kind.listed else "VARCHAR") if isinstance(kind, Ids) else kind
-        part = {"VARCHAR": "texts", "VARCHAR[]": "lists"}.get(kind, "numbers")
+        kind = ("VARCHAR[]" if kind.listed else "VARCHAR") if isinstance(kind, Like) else kind
+        part = "lists" if kind.endswith("[]") else "numbers" if kind in ("DOUBLE", "BIGINT", "BOOLEAN") else "texts"
         taken[part] += 1
         found.append((part, taken[part]))
     return found
@@ -60,8 +60,10 @@ def pack(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame | None) -> pa
     rows = result[ROW].struct.unnest()[ROW].to_numpy() if ROW in result.columns else np.zeros(result.height, np.intp)
     places, height = np.arange(result.height), result.height
     if carrier is not None and shape.groups is None:
-        _refuse_lost_columns(result, shape)
+        _refuse_lost_columns(result, shape, carrier)
     if carrier is not None and not shape.rearranges:
+        if (np.diff(rows) <= 0).any():
+            raise ValueError("The verb repeats or reorders rows, and does not declare it.")
         places, height = rows, carrier.height
     source_row, taken = np.zeros((2, height), np.int64)
     source_row[places], taken[places] = rows + 1, np.arange(result.height)
@@ -120,11 +122,17 @@ def _by_row(changes: list[tuple[Ints, pl.Series]], places: Ints, height: int) ->
     return pa.MapArray.from_arrays(arrow(offsets), names.to_arrow(), cells.to_arrow())
 
 
-def _refuse_lost_columns(result: pl.DataFrame, shape: Shape) -> None:
-    """Polars would keep these beside the verb's own columns; the macro cannot."""
-    taken = {*shape.adds, *(name.lower() for name in shape.renames)}
+def _refuse_lost_columns(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame) -> None:
+    """Polars would keep these beside the verb's own columns, or replace them; the macro cannot."""
+    present = set(map(fold, carrier.columns))
+    absent = {name: needs for name, needs in shape.only_with.items() if not present.intersection(needs)}
+    taken = {*shape.adds, *(name.lower() for name in shape.renames)} - absent.keys()
     others = (name for name in result.columns if name not in (*shape.adds, *shape.renames.values()))
     lost = [name for name in others if fold(name) in taken or re.fullmatch(shape.drops, name)]
+    lost += [name for name in shape.only_with if name in carrier.columns and name not in absent]
+    if unsent := [name for name in absent if name in result.columns and name not in carrier.columns]:
+        needed = " or ".join(map(repr, absent[unsent[0]]))
+        warn(f"SQL adds {listing(map(repr, unsent))} only to a table that has a column {needed}.")
     if lost:
         raise DataError(
             f"In SQL, {listing(map(repr, lost))} cannot be told from the columns that this macro adds. Rename yours "

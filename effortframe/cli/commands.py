@@ -2,6 +2,7 @@
 
 # ruff: noqa: B006, B008 - cyclopts reads the defaults from the signatures, and nothing changes them.
 
+import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -13,6 +14,7 @@ from cyclopts import App, Group, Parameter
 from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, say
 from effortframe.errors import DataError, counted, listing
 from effortframe.io.write import FORMATS, check_outputs, save
+from effortframe.verbs import VERBS
 from effortframe.workflow.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
 
 app = App(
@@ -22,6 +24,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
     suppress_keyboard_interrupt=False,
+    group_commands=Group("Commands", sort_key=0),
     group_parameters=Group("Options", sort_key=-1),
     group_arguments=Group("Arguments", sort_key=-2),
 )
@@ -34,7 +37,7 @@ Output = Annotated[
 FLATTENED = Parameter(name="*")
 
 
-def _guarded(output: Path | None, *paths: Path | None) -> list[Path]:
+def guarded(output: Path | None, *paths: Path | None) -> list[Path]:
     """The inputs that were given. A bad output is refused before the work, not after it."""
     inputs = [path for path in paths if path]
     check_outputs([output] if output else [], inputs)
@@ -58,7 +61,7 @@ def estimate(
     """
     from effortframe.workflow.job import job_from
 
-    inputs = _guarded(output, history, new)
+    inputs = guarded(output, history, new)
     work = job_from(history, options, new)
     if not work.new.height and new is None and not options.record:
         raise DataError("Every project of the history is finished. Name a file of new projects after it.")
@@ -82,7 +85,7 @@ def profile(
     """
     from effortframe.workflow.profile import profile
 
-    inputs = _guarded(output, history)
+    inputs = guarded(output, history)
     tables, sentences = profile(history, features, options)
     deliver(tables, output, inputs)
     say("\n".join(sentences))
@@ -98,7 +101,7 @@ def backtest(history: Path, /, *, output: Output = None, options: Annotated[Test
     from effortframe.workflow.baselines import against_baselines
     from effortframe.workflow.job import job_from
 
-    inputs = _guarded(output, history)
+    inputs = guarded(output, history)
     work = job_from(history, options)
     tables = against_baselines(work, work.history, options)
     if output is None:
@@ -201,7 +204,7 @@ def sql(
     from effortframe.io.read import read
     from effortframe.repository.store import connect
 
-    inputs = _guarded(output, repository, *map(Path, table.values()))
+    inputs = guarded(output, repository, *map(Path, table.values()))
     if query is None and sys.stdin.isatty():
         raise DataError("Give the query after the repository, or on standard input.")
     if taken := sorted(table.keys() & {"self", "query", "params"}):  # the parameters of `Repository.sql`
@@ -224,7 +227,7 @@ def tsunoda(*, isbsg: Path | None = None, halvings: int = 100, seed: int = 0, ou
     """
     from effortframe.replication.tsunoda import replicate
 
-    inputs = _guarded(output, isbsg)
+    inputs = guarded(output, isbsg)
     deliver(replicate(halvings=halvings, isbsg=isbsg, seed=seed), output, inputs, stacked=True)
 
 
@@ -238,5 +241,14 @@ def yenduri(*, repeats: int = 5, seed: int = 0, output: Output = None) -> None:
     """
     from effortframe.replication.yenduri import replicate
 
-    inputs = _guarded(output)
+    inputs = guarded(output)
     deliver(replicate(repeats=repeats, seed=seed), output, inputs, stacked=True)
+
+
+_VERBS = Group("Other verbs, each of which writes", sort_key=1)
+for _place, (_name, _verb) in enumerate(VERBS.items()):
+    if _name not in (*app, "prepare"):  # every command prepares
+        _words = re.sub(r"`|\[|\]\(.*?\)", "", _verb.returns)
+        app.command(
+            f"effortframe.cli.verbs:{_name}", name=_name.replace("_", "-"), help=_words, group=_VERBS, sort_key=_place
+        )

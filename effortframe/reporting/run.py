@@ -10,6 +10,7 @@ import polars as pl
 from effortframe.errors import DataError, distinct, quietly, warn
 from effortframe.io.write import FORMATS, check_outputs, encoded, save
 from effortframe.reporting.page import page
+from effortframe.verbs import VERBS
 from effortframe.workflow.findings import findings
 from effortframe.workflow.job import job_from
 from effortframe.workflow.settings import read_toml, settings_from
@@ -48,6 +49,11 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
     new = located("new", chosen.new) if new is None and chosen.new else new
     outputs = [located("output", path) for path in chosen.output] or ([config.with_suffix(".html")] if config else [])
     inputs = [Path(path).expanduser() for path in (source, history, new) if isinstance(path, str | os.PathLike)]
+    for name, options in chosen.verbs.items():
+        for table in VERBS[name].tables:
+            if isinstance(options.get(table), str | os.PathLike):
+                inputs.append(located(name, Path(options[table])))
+                options[table] = inputs[-1]
     check_outputs(outputs, inputs, (".html", *FORMATS))
 
     try:

@@ -14,7 +14,9 @@ from effortframe.imputation.impute import impute
 from effortframe.imputation.missingness import missingness
 from effortframe.outliers.flag import flag_outliers
 from effortframe.quality_rules.verbs import funnel
+from effortframe.verbs import VERBS
 from effortframe.workflow.baselines import against_baselines
+from effortframe.workflow.calls import run
 from effortframe.workflow.job import Job
 from effortframe.workflow.settings import Settings
 from effortframe.workflow.sources import query
@@ -56,6 +58,9 @@ def findings(work: Job, settings: Settings) -> Findings:
     _consult_ledger(found)
     _judge_quality(found)
     _examine(found)
+    for name, options in settings.verbs.items():
+        if work.new.height or not VERBS[name].new:
+            found.tables[f"asked_{name}" if name in found.tables else name] = run(VERBS[name], found.work, options)
     return found
 
 

@@ -1,6 +1,6 @@
 """A history, the new projects and a model, put together from the options. Every command starts here."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
@@ -70,6 +70,11 @@ class Job:
     @cached_property
     def fitted(self) -> Fitted:
         return fit(self.history, self.features, self.model)
+
+    def table(self, source: Source) -> pl.DataFrame:
+        """A further table, such as donors, with the roles that apply to it."""
+        frame = sources.read_history(source, replace(self.options, sheet=None, header=None, footer=None, text=()))
+        return sources.prepared(frame, **sources.preparation(self.options, frame.columns))
 
     def record(self, estimates: pl.DataFrame) -> None:
         from effortframe.repository.store import connect

@@ -9,20 +9,20 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter, Token
 
 
-def _split(text: str) -> list[str]:
+def split(text: str) -> list[str]:
     """Double quotes keep a comma inside a name."""
     return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
 
 
 def _names(_: object, tokens: Sequence[Token]) -> tuple[str, ...]:
-    return tuple(name for token in tokens for name in _split(token.value))
+    return tuple(name for token in tokens for name in split(token.value))
 
 
 def _numbers(kind: object, tokens: Sequence[Token]) -> tuple[float, ...]:
     return tuple(map(float, _names(kind, tokens)))
 
 
-def _pairs(tokens: Sequence[Token]) -> list[tuple[str, str]]:
+def pairs(tokens: Sequence[Token]) -> list[tuple[str, str]]:
     parts = [token.value.partition("=") for token in tokens]
     if not all(name.strip() and sign for name, sign, _ in parts):
         raise ValueError("Write it as NAME=VALUE.")
@@ -30,17 +30,22 @@ def _pairs(tokens: Sequence[Token]) -> list[tuple[str, str]]:
 
 
 def _lists(_: object, tokens: Sequence[Token]) -> dict[str, list[str]]:
-    return {name: _split(levels) for name, levels in _pairs(tokens)}
+    return {name: split(levels) for name, levels in pairs(tokens)}
+
+
+def as_value(text: str) -> Any:
+    """TOML, or else a bare word."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
 
 
 def _model_options(_: object, tokens: Sequence[Token]) -> dict[str, Any]:
-    """A value is TOML, or else a bare word. `impute.k=3` sets an option of an option."""
+    """`impute.k=3` sets an option of an option."""
     options: dict[str, Any] = {}
-    for name, text in _pairs(tokens):
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = text
+    for name, text in pairs(tokens):
+        value = as_value(text)
         outer, _, inner = name.partition(".")
         so_far = options.get(outer, {})
         if inner:
@@ -57,9 +62,9 @@ Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 # n_tokens=-1 makes a repeated option add to the earlier ones, where it would replace them.
-_PAIRS = Parameter(accepts_keys=False, n_tokens=-1, consume_multiple=False, negative=(), show_default=False)
-Lists = Annotated[dict[str, list[str]], _PAIRS, Parameter(converter=_lists)]
-Paths = Annotated[dict[str, str], _PAIRS, Parameter(converter=lambda _, tokens: dict(_pairs(tokens)))]
+REPEATABLE = Parameter(accepts_keys=False, n_tokens=-1, consume_multiple=False, negative=(), show_default=False)
+Lists = Annotated[dict[str, list[str]], REPEATABLE, Parameter(converter=_lists)]
+Paths = Annotated[dict[str, str], REPEATABLE, Parameter(converter=lambda _, tokens: dict(pairs(tokens)))]
 
 _COLUMNS, _MODEL, _ESTIMATES, _BACKTEST, _FILES = (
     Parameter(group=Group(title, sort_key=place))
@@ -125,7 +130,7 @@ class Modelling(Reading):
     model: Annotated[str, _MODEL, Parameter(metavar="NAME")] = "auto"
     """auto, analogy, regression, lp4ee, atlm, productivity or column."""
     options: Annotated[
-        dict[str, Any], _MODEL, _PAIRS, Parameter(name="--option", converter=_model_options, metavar="NAME=VALUE")
+        dict[str, Any], _MODEL, REPEATABLE, Parameter(name="--option", converter=_model_options, metavar="NAME=VALUE")
     ] = field(default_factory=dict)
     """An option of the model, such as k=5, outliers=cooks or impute.k=3. Repeat it for each."""
     level: Annotated[float, _MODEL] = 0.8

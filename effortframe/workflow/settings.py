@@ -11,6 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from effortframe.errors import DataError, unknown
 from effortframe.models.base import Model, changed_options
 from effortframe.registry import check_between, check_count
+from effortframe.verbs import VERBS
+from effortframe.workflow.calls import check_options
 from effortframe.workflow.options import Estimating, Testing
 from effortframe.workflow.thresholds import check_measures
 
@@ -31,6 +33,7 @@ class Settings(Estimating, Testing):
     backtest_rows: int = 5_000
     at_least: dict[str, float] = field(default_factory=dict)
     at_most: dict[str, float] = field(default_factory=dict)
+    verbs: dict[str, dict[str, Any]] = field(default_factory=dict)  # the options in each table such as [portfolio]
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -48,17 +51,22 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     >>> settings_from({"features": "size"}).features
     ('size',)
     """
-    kinds, values = get_type_hints(Settings), dict(given)
-    known = [option.name for option in fields(Settings)]
-    for key, value in given.items():
+    verbs = {key: dict(value) for key, value in given.items() if key in VERBS and isinstance(value, Mapping)}
+    for name, options in verbs.items():
+        check_options(VERBS[name], options)
+    kinds, values = get_type_hints(Settings), {key: value for key, value in given.items() if key not in verbs}
+    known = [option.name for option in fields(Settings) if option.name != "verbs"]
+    for key, value in values.items():
+        if key in VERBS and key not in known:
+            raise DataError(f"{key} is a verb. Give its options as a table, under the line [{key}].")
         if key not in known:
-            raise DataError(str(unknown("setting", key, known)).partition(" Available:")[0])
+            raise unknown("setting", key, [*known, *VERBS], most=0)
         if get_origin(kinds[key]) is tuple and not isinstance(value, list | tuple):
             values[key] = [] if value is None else [value]
     if isinstance(model := values.get("model"), Model):
         values |= {"model": model.name, "options": changed_options(model) | dict(values.get("options", {}))}
     try:
-        settings = TypeAdapter(Settings).validate_python(values)
+        settings = TypeAdapter(Settings).validate_python(values | {"verbs": verbs})
     except ValidationError as errors:
         first = errors.errors()[0]
         expected = first["msg"].replace("Input should be", "must be").replace("Input is", "is")

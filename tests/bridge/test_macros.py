@@ -14,8 +14,8 @@ from effortframe.database import fetch
 from effortframe.errors import quietly
 from effortframe.imputation import IMPUTERS
 from effortframe.models import MODELS
-from effortframe.namespace import VERBS
 from effortframe.outliers import DETECTORS
+from effortframe.verbs import VERBS
 
 FEATURES = ["size", "team_size", "language"]
 SAMPLE = ef.datasets.sample(66).sample(fraction=1, shuffle=True, seed=1)
@@ -97,12 +97,9 @@ def parameters(sql, macro):
 
 @pytest.mark.parametrize(("verb", "source", "options"), CASES, ids=lambda value: str(value)[:70])
 def test_sql_equals_polars(sql, verb, source, options):
-    arguments = {name: TABLES[value] if name in ("new", "donors", "bids") else value for name, value in options.items()}
+    arguments = {name: TABLES[value] if name in VERBS[verb].tables else value for name, value in options.items()}
     with quietly() as polars_warnings:
-        expected = getattr(ef, verb)(TABLES[source], **arguments)
-    expected = {"missingness": lambda: expected.columns, "fit": lambda: expected.coefficients}.get(
-        verb, lambda: expected
-    )()
+        expected = VERBS[verb].table(getattr(ef, verb)(TABLES[source], **arguments))
     own = parameters(sql, verb)
     given = {name: value for name, value in options.items() if name in own}
     given["options"] = {name: value for name, value in options.items() if name not in own} or None

@@ -1,0 +1,113 @@
+"""A command for each verb that has none of its own, built from its signature when it is asked for."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+from cyclopts import Group, Parameter, Token
+from docstring_parser import parse_from_object
+
+from effortframe.cli.commands import Output, guarded
+from effortframe.cli.terminal import deliver
+from effortframe.verb import Verb
+from effortframe.verbs import VERBS
+from effortframe.workflow import calls, sources
+from effortframe.workflow.job import Job, job_from
+from effortframe.workflow.options import REPEATABLE, Estimating, Modelling, Reading, as_value, pairs, split
+
+_OWN = Group("Options", sort_key=-1)
+_NO_DEFAULT = inspect.Parameter.empty
+
+
+def __getattr__(name: str) -> Callable[..., None]:
+    if name not in VERBS:
+        raise AttributeError(name)
+    return _command(VERBS[name])
+
+
+def _command(verb: Verb) -> Callable[..., None]:
+    first = next(iter(inspect.signature(verb.function).parameters))
+    own = [name for name in verb.parameters if name not in (verb.new, *calls.SHARED)]
+
+    def command(source: Path, new: Path | None = None, /, *, output: Path | None = None, **given: Any) -> None:
+        shared = {name: given.pop(name) for name in list(given) if not name.startswith("own_")}
+        given = {name.removeprefix("own_"): value for name, value in given.items() if value is not None}
+        inputs = guarded(output, source, new, *(given.get(name) for name in verb.tables))
+        if verb.passes_options_on:
+            given |= shared.pop("options", {})
+        options = (Estimating if verb.new else Modelling)(**shared)
+        if first == "results":  # of a backtest: no history, so nothing to prepare
+            results = sources.read_history(source, options)
+            work = Job(options, results, results.clear(), {})
+        else:
+            work = job_from(source, options, new)
+        deliver({verb.name: calls.run(verb, work, given)}, output, inputs)
+
+    def parameter(name: str, annotation: Any, default: Any = None, *, named: bool = True) -> inspect.Parameter:
+        kind = inspect.Parameter.KEYWORD_ONLY if named else inspect.Parameter.POSITIONAL_ONLY
+        return inspect.Parameter(name, kind, annotation=annotation, default=default)
+
+    unfinished = Parameter(help=f"By default, the rows of {first.upper()} that are not finished.")
+    listed = [
+        parameter(first, Annotated[Path, Parameter(help="A file or a repository.")], _NO_DEFAULT, named=False),
+        *([parameter(verb.new, Annotated[Path | None, unfinished], named=False)] if verb.new else []),
+        *(parameter(f"own_{name}", _option(verb, name)) for name in own),
+        parameter("output", Output),
+        *(parameter(name, hint, getattr(Estimating(), name)) for name, hint in _shared(verb, own).items()),
+    ]
+    vars(command).update(__signature__=inspect.Signature(listed))
+    command.__annotations__ = {each.name: each.annotation for each in listed}
+    return command
+
+
+def _shared(verb: Verb, own: list[str]) -> dict[str, Any]:
+    """The options of a job that apply to the verb. Beside its own --start, the role is --start-column."""
+    applies = {"quality", *(name for name in calls.SHARED if name in verb.parameters)}
+    applies |= {"options"} if "model" in verb.parameters or verb.passes_options_on else set()
+    applies |= {"new_sheet", "new_header", "new_footer"} if verb.new else set()
+    hints = get_type_hints(Estimating, include_extras=True)
+    for name, text in _descriptions().items():
+        hints[name] = Annotated[hints[name], Parameter(help=text)]
+    for name in own:
+        if name in hints:
+            hints[name] = Annotated[hints[name], Parameter(name=f"--{name}-column")]
+    applies.update(option.name for option in fields(Reading))
+    return {name: hint for name, hint in hints.items() if name in applies}
+
+
+def _descriptions() -> dict[str, str]:
+    """The text under each option in `options.py`."""
+    found = (parse_from_object(options).params for options in (Reading, Modelling, Estimating))
+    return {option.arg_name: option.description or "" for params in found for option in params}
+
+
+def _option(verb: Verb, name: str) -> Any:
+    kinds, default = verb.kinds(name), verb.parameters[name].default
+    described = "" if default in (None, ()) else "Required." if default is _NO_DEFAULT else f"[default: {default}]"
+    common = Parameter(name=f"--{name.replace('_', '-')}", group=_OWN, help=described, show_default=False)
+    if name in verb.tables:
+        return Annotated[Path | None, common, Parameter(metavar="FILE")]
+    if kinds <= {bool, type(None)}:
+        return Annotated[bool | None, common]
+    shown = "DATE" if date in kinds else "NAME" if str in kinds else "NUMBER"
+    shown = "NAME=A,B" if Mapping in kinds and default is None else f"{shown},..." if Sequence in kinds else shown
+    each = Parameter(converter=partial(_converted, kinds), metavar=shown)
+    return Annotated[Any, common, REPEATABLE, each]
+
+
+def _converted(kinds: set[Any], _: object, tokens: Sequence[Token]) -> Any:
+    """NAME=A,B for a mapping, and commas or repeats for a list. A value is TOML, unless only text will do."""
+    value: Callable[[str], Any] = as_value if kinds & {int, float, bool, Any, object} else str
+    if Mapping in kinds and "=" in tokens[0].value:
+        if tokens[0].value.startswith("{"):
+            return as_value(tokens[0].value)
+        return {
+            name: list(map(value, split(text))) if Sequence in kinds else value(text) for name, text in pairs(tokens)
+        }
+    if Sequence in kinds:
+        return [value(item) for token in tokens for item in split(token.value)]
+    return value(tokens[-1].value)

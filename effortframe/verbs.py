@@ -1,0 +1,143 @@
+"""Every verb, declared once. Its public name, method, SQL macro, command, TOML table and reference follow from here.
+
+After a change, `python tests/test_reference.py` rewrites the stub and the manual's tables.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from effortframe.verb import Options, Verb
+
+_FIGURES = "estimate, low, high, expected, {quantiles}, p_overrun IF budget"
+_ESTIMATES = f"new.*, {_FIGURES}, notes VARCHAR"
+_PERCENTILES = "n BIGINT, p10, p25, median, p75, p90"
+
+
+def _productivity(options: Options) -> str:
+    return f"bids.*, rate, percentile, {_PERCENTILES}" if "bids" in options else f"source.by, {_PERCENTILES}"
+
+
+def _filled_cells(options: Options) -> str:
+    donors = f"donors LIKE {'donors' if 'donors' in options else 'source'}.project_id[]"
+    return f"{_ID}, column VARCHAR, value VARCHAR, method VARCHAR, {donors}, imputation BIGINT"
+
+
+_ID, _NEW_ID = "project_id LIKE source.project_id", "project_id LIKE new.project_id"
+_LIST = (
+    Verb("data.prepare:prepare", "The frame, with [roles](getting-started.md#read-and-prepare), validated", "source.*"),
+    Verb(
+        "quality_rules.verbs:quality",
+        "The frame, plus `passes` and `failed_rules` from the [quality rules](isbsg.md)",
+        "source.*, passes BOOLEAN, failed_rules VARCHAR[]",
+        reads="*",
+    ),
+    Verb(
+        "imputation.missingness:missingness",
+        "A [description of the gaps](missing-data.md#seeing-the-gaps)",
+        "column VARCHAR, missing BIGINT, share",
+        reads="features",
+        table=lambda found: found.columns,
+    ),
+    Verb(
+        "imputation.impute:impute",
+        "The frame, [filled](missing-data.md#methods), plus `imputed`",
+        "source.*, imputed VARCHAR[]",
+        reads="features",
+    ),
+    Verb(
+        "imputation.impute:imputed_cells",
+        "One row per filled cell, with its method and donors",
+        _filled_cells,
+        reads="features",
+    ),
+    Verb("imputation.ampute:ampute", "The frame, with new gaps", "source.*", reads="features"),
+    Verb(
+        "evaluation.imputers:compare_imputers",
+        "One row per method of filling gaps, best first",
+        "method VARCHAR, cell_error, category_error, adjusted_r_squared, mmre, pred25, notes VARCHAR, rank BIGINT",
+        reads="features",
+    ),
+    Verb(
+        "outliers.flag:flag_outliers",
+        "The frame, plus [`is_outlier`](outliers.md), `outlier_score` and `outlier_reason`",
+        "source.*, is_outlier BOOLEAN, outlier_score, outlier_reason VARCHAR",
+    ),
+    Verb("outliers.flag:drop_outliers", "The rows that are not flagged", "source.*"),
+    Verb(
+        "outliers.mantel:mantel_test",
+        "One row: `n`, `r`, `p_value`, `suits_analogy`",
+        "n BIGINT, r, p_value, suits_analogy BOOLEAN",
+    ),
+    Verb(
+        "estimation.verbs:estimate",
+        "`new`, plus [`estimate`, `low`, `high`, `expected` and `notes`](estimating.md)",
+        _ESTIMATES,
+    ),
+    Verb("estimation.verbs:analogy", "As `estimate`, with the model `analogy` and its options", _ESTIMATES),
+    Verb(
+        "estimation.verbs:analogues",
+        "One row per new project and analogue",
+        f"{_NEW_ID}, analogue_id LIKE source.project_id, rank BIGINT, distance, weight, effort, size, adjusted_effort, "
+        "kept BOOLEAN, reason VARCHAR",
+    ),
+    Verb(
+        "estimation.verbs:explain",
+        "One row per new project and feature, with its `factor`",
+        f"{_NEW_ID}, feature VARCHAR, value VARCHAR, typical VARCHAR, factor",
+    ),
+    Verb(
+        "estimation.verbs:portfolio",
+        "One row for the total",
+        f"projects BIGINT, {_FIGURES}, sum_of_estimates, notes VARCHAR",
+    ),
+    Verb(
+        "estimation.percentiles:productivity",
+        "Percentiles of effort per unit of size, or each bid's place among them",
+        _productivity,
+    ),
+    Verb(
+        "estimation.verbs:fit",
+        "An `ef.Fitted`; in SQL and at a shell, its coefficients",
+        "term VARCHAR, coefficient, std_error, p_value, low, high, scale VARCHAR",
+        table=lambda fitted: fitted.coefficients,
+    ),
+    Verb(
+        "evaluation.backtest:backtest",
+        "One row per model, repeat and project; see [evaluation](evaluation.md)",
+        f"model VARCHAR, repeat BIGINT, {_ID}, fold BIGINT, effort, estimate, low, high",
+    ),
+    Verb(
+        "evaluation.score:score",
+        "One row of error measures per model, or per value of `by`",
+        "source.by OR model, n BIGINT, mae, mdae, sa, mmre, mdmre, mmer, mdmer, mbre, mdbre, pred25, bias, coverage, "
+        "log_error",
+    ),
+    Verb(
+        "evaluation.compare:compare",
+        "One row per model other than the baseline",
+        "model VARCHAR, baseline VARCHAR, n BIGINT, wins BIGINT, ties BIGINT, losses BIGINT, error, baseline_error, "
+        "effect_size, p_value, p_holm, verdict VARCHAR",
+    ),
+)
+VERBS = {verb.name: verb for verb in _LIST}
+
+
+def _summary_of_gaps(found: Any) -> pl.DataFrame:
+    figures = {name: value for name, value in vars(found).items() if isinstance(value, str | int | float)}
+    return pl.DataFrame([figures | {"little_p_value": found.little.p_value if found.little else None}])
+
+
+# A macro returns one table, so a result with several has a macro for each.
+MACROS = VERBS | {
+    "missingness_patterns": replace(
+        VERBS["missingness"], columns="missing VARCHAR[], rows BIGINT, share", table=lambda found: found.patterns
+    ),
+    "missingness_summary": replace(
+        VERBS["missingness"],
+        columns="rows BIGINT, complete_cases BIGINT, share, listwise_loss, little_p_value, size_class VARCHAR, "
+        "mechanism VARCHAR, share_class VARCHAR, pattern VARCHAR, recommendation VARCHAR, reason VARCHAR",
+        table=_summary_of_gaps,
+    ),
+}
