@@ -14,7 +14,7 @@ import polars as pl
 from effortframe.bridge.macros import Bridge
 from effortframe.data.names import Frame, eager
 from effortframe.database import Connection, fetch, plain_errors, scratch, single, storable, transaction
-from effortframe.errors import DataError, distinct, quietly, warn
+from effortframe.errors import DataError, Option, distinct, quietly, warn
 from effortframe.models.base import Model
 from effortframe.registry import Spec, check_between, check_choice
 from effortframe.repository import file, ledger
@@ -55,16 +55,17 @@ class Repository:
         self.path = None if path is None or path == ":memory:" else Path(path).expanduser().resolve()
         self.writable, self.timeout = write or self.path is None, timeout
         self._turn, self._closed = RLock(), False
+        self._untouched: file.State | None = None  # of a file that this object created
         self._start()
         if self.path is None:
             self._connection.execute(f"ATTACH ':memory:' AS {file.CATALOG}; USE {file.CATALOG}")
             migrate(self._connection, 0)
             return
-        if write and not self.path.exists():
-            with plain_errors(f"Cannot create {self.path}. "):
-                file.create(self.path)
+        self._may_create = write
         with self._holding(write=False):
             stale = write and not self._is_current()
+            # An empty file is taken away again if its first load is refused, perhaps in another process.
+            self._may_create = write and not single(self._connection, "SELECT count(*) FROM loads")
         if stale:
             with self._writing() as connection:
                 write_views(connection)
@@ -98,11 +99,11 @@ class Repository:
         stored value, with a warning, unless `blanks="keep"`. The tables `loads`, `changes` and `rejected_rows` keep
         the counts, every replaced value, and the rows that `invalid="drop"` set aside.
         """
-        check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
         self._require_writable()
-        with self._cursor(write=False) as connection:
-            stored_text = text_columns(connection)
-        with quietly() as messages:
+        with self._leaving_no_empty_file(), quietly() as messages:
+            check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
+            with self._cursor(write=False) as connection:
+                stored_text = text_columns(connection)
             incoming = receive(source, preset, options, stored_text)
             with self._writing() as connection:
                 load = merge(connection, incoming, preset, invalid, keep_stored=blanks == "keep")
@@ -170,7 +171,9 @@ class Repository:
 
     def _require_writable(self) -> None:
         if not self.writable:
-            raise DataError(f"{self.path} is open read-only. To change it, connect with write=True.")
+            raise DataError(
+                f"{self.path} is open read-only. To change it, connect with ", Option("write", True, "connect"), "."
+            )
 
     def _refuse_shadow(self) -> None:
         """The stored views would be written for the wrong columns."""
@@ -193,16 +196,29 @@ class Repository:
             if self.path is None:
                 yield
                 return
+            if self._may_create and not self.path.exists():
+                self._untouched = file.create(self.path)
             try:
                 with file.attached(self._connection, self.path, write=write, timeout=self.timeout):
                     # An older format is read as it is, so that a reader never needs the right to write.
                     if (version := stored_version(self._connection, str(self.path))) < current_version() and write:
                         migrate(self._connection, version)
                     yield
+                    self._may_create &= not write
             finally:
                 if file.is_attached(self._connection):
                     self._connection.close()
                     self._start()
+
+    @contextmanager
+    def _leaving_no_empty_file(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            with self._turn:
+                if self.path and self._untouched and not self._closed:
+                    file.remove_if_untouched(self._connection, self.path, self._untouched)
+            raise
 
     @contextmanager
     def _cursor(self, write: bool) -> Iterator[Connection]:
