@@ -24,7 +24,7 @@ class Verb:
     returns: str  # in words, for the reference and for --help
     columns: str | Callable[[Options], str]  # of the result, which SQL must know before the verb runs
     _: KW_ONLY
-    reads: str = ""  # "*" if it reads every column; an option, if it does so when that is left out
+    reads: str = ""  # an option, without which it reads every column
     reorders: bool = False  # it repeats or reorders the rows of `table.*`; any verb may leave some out
     table: Callable[[Any], pl.DataFrame] = lambda result: result  # from a result that is an object
 

@@ -31,7 +31,6 @@ _LIST = (
         "quality_rules.verbs:quality",
         "The frame, plus `passes` and `failed_rules` from the [quality rules](isbsg.md)",
         "source.*, passes BOOLEAN, failed_rules VARCHAR[]",
-        reads="*",
     ),
     Verb(
         "imputation.missingness:missingness",

@@ -10,6 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 
 from effortframe.bridge import lists, plan, transfer
@@ -92,6 +93,9 @@ class Bridge:
         call = Call.parse(request[0].as_py())
         frames = dict(zip(call.tables, map(transfer.unpack, tables[::2], tables[1::2]), strict=True))
         form = shape(call)
+        if form.only_checks:
+            transfer.refuse_lost_columns(call.run(frames), form, frames["source"])
+            return transfer.pack(pl.DataFrame(), form, None)
         if form.carrier is None:
             return transfer.pack(call.run(frames), form, None)
         try:

@@ -1,6 +1,7 @@
 """Writes the query behind one call of a macro, from `sql/call.sql`."""
 
 import re
+from collections.abc import Mapping
 
 from effortframe.bridge.calls import Call
 from effortframe.bridge.shapes import Like, Shape, among
@@ -25,7 +26,11 @@ _QUALIFIED = re.compile(r'(?:[^".]+|"(?:[^"]|"")+")(?:\.(?:[^".]+|"(?:[^"]|"")+"
 
 def query(call: Call, shape: Shape, request: str, run: str) -> str:
     """`run` names the function that answers `request`."""
-    read = "true" if shape.reads_all else among([*_ALWAYS_READ, *shape.renames, *call.words()])
+    read = f"{shape.reads} OR {among([*_ALWAYS_READ, *shape.renames, *call.words()])}"
+    if shape.only_checks:
+        table = call.tables["source"]
+        parts = {"table": _table(table), "tables": _sent(table, False, read), "renames": _renaming(shape.renames)}
+        return script("check.sql", run=run, request=literal(request), **parts)
     unpacked = {
         "place": "unnest(range(len(result.rows)))",
         "source_row": "unnest(result.rows)",
@@ -43,7 +48,6 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
             names[flag] = name
         else:
             added.append(f"{value} AS {identifier(name)}")
-    renames = ", ".join(f"{identifier(old)} AS {identifier(new)}" for old, new in names.items())
     return script(
         "call.sql",
         carrier=_table(call.tables[shape.carrier]) if shape.carrier else "(SELECT 1)",
@@ -56,8 +60,13 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
         selected=", ".join([*_carried(shape), *added]),
         join="" if not shape.carrier else _BY_NUMBER if shape.rearranges else _SIDE_BY_SIDE,
         order="ORDER BY __effortframe_place" if shape.rearranges else "",
-        renames=f"RENAME ({renames})" if renames else "",
+        renames=_renaming(names),
     )
+
+
+def _renaming(names: Mapping[str, str]) -> str:
+    pairs = ", ".join(f"{identifier(old)} AS {identifier(new)}" for old, new in names.items())
+    return f"RENAME ({pairs})" if pairs else ""
 
 
 def _table(name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from effortframe.bridge.calls import Call
 from effortframe.data.names import ROLE_OPTIONS, ROLES
-from effortframe.database import literal
+from effortframe.database import literal, script
 from effortframe.errors import DataError
 from effortframe.estimation.fitted import quantile_names
 from effortframe.imputation import IMPUTERS
@@ -45,7 +45,8 @@ class Shape:
     drops: str = ""  # a pattern for what an earlier run of the verb left
     renames: Mapping[str, str] = field(default_factory=dict)
     only_with: Mapping[str, list[str]] = field(default_factory=dict)  # added if the carrier has any of these columns
-    reads_all: bool = False  # otherwise it reads the roles, and the columns that its options name
+    reads: str = "false"  # a condition on the name `c`, for more than the roles and the columns that its options name
+    only_checks: bool = False  # every row and cell comes through as it is
 
 
 def among(names: Any) -> str:
@@ -64,6 +65,9 @@ def shape(call: Call) -> Shape:
     match call.macro:
         case "prepare":
             return _prepared(options)
+        case "quality":
+            conditions = " ".join([script("format/1_rules.sql"), *call.words()]).lower().replace('""', '"')
+            return replace(declared, reads=f"contains({literal(conditions)}, lower(trim(c)))")
         case "impute":
             own = {name: value for name, value in options.items() if name not in call.verb.parameters}
             imputer = IMPUTERS.create(options.get("method", "auto"), **own)
@@ -81,7 +85,7 @@ def shape(call: Call) -> Shape:
 def _declared(call: Call) -> Shape:
     verb, options = call.verb, call.options | call.tables
     items = (verb.columns if isinstance(verb.columns, str) else verb.columns(options)).split(", ")
-    reads_all = verb.reads == "*" or (bool(verb.reads) and options.get(verb.reads) is None)
+    reads_all = bool(verb.reads) and options.get(verb.reads) is None
     carrier = _CARRIER.fullmatch(items[0])
     adds: dict[str, str | Like] = {}
     only_with = {}
@@ -94,7 +98,7 @@ def _declared(call: Call) -> Shape:
         elif present := [name for _, _, name in (each.partition(".") for each in conditions) if name]:
             adds.update(_expanded(column, options))
             only_with[column["name"]] = present
-    found = Shape(adds, carrier["table"] if carrier else None, verb.reorders, only_with=only_with, reads_all=reads_all)
+    found = Shape(adds, carrier["table"] if carrier else None, verb.reorders, only_with=only_with, reads=str(reads_all))
     if not carrier or not carrier["by"]:
         return found
     by = options.get(carrier["by"], carrier["default"])
@@ -134,4 +138,6 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
     free = [role for role in ROLES if role not in named.values()]
     taken = {name.lower() for name in named}
     renames = named | {name: role for role in free for name in (role, role.replace("_", " ")) if name not in taken}
-    return Shape({}, "source", rewrites=rewrites, renames=renames)
+    return Shape(
+        {}, "source", rewrites=rewrites, renames=renames, only_checks=not rewrites and options.get("invalid") != "drop"
+    )

@@ -60,7 +60,7 @@ def pack(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame | None) -> pa
     rows = result[ROW].struct.unnest()[ROW].to_numpy() if ROW in result.columns else np.zeros(result.height, np.intp)
     places, height = np.arange(result.height), result.height
     if carrier is not None and shape.groups is None:
-        _refuse_lost_columns(result, shape, carrier)
+        refuse_lost_columns(result, shape, carrier)
     if carrier is not None and not shape.rearranges:
         if (np.diff(rows) <= 0).any():
             raise ValueError("The verb repeats or reorders rows, and does not declare it.")
@@ -122,7 +122,7 @@ def _by_row(changes: list[tuple[Ints, pl.Series]], places: Ints, height: int) ->
     return pa.MapArray.from_arrays(arrow(offsets), names.to_arrow(), cells.to_arrow())
 
 
-def _refuse_lost_columns(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame) -> None:
+def refuse_lost_columns(result: pl.DataFrame, shape: Shape, carrier: pl.DataFrame) -> None:
     """Polars would keep these beside the verb's own columns, or replace them; the macro cannot."""
     present = set(map(fold, carrier.columns))
     absent = {name: needs for name, needs in shape.only_with.items() if not present.intersection(needs)}

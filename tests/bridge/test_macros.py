@@ -10,6 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
+from effortframe.bridge import transfer
 from effortframe.database import fetch
 from effortframe.errors import quietly
 from effortframe.imputation import IMPUTERS
@@ -270,3 +271,18 @@ def test_an_untyped_column_cannot_take_levels():
     query = "WITH n AS (SELECT 3 AS size, NULL AS language) FROM impute('n', ['size', 'language'], donors := 'past')"
     with ef.connect() as repo, pytest.raises(ef.DataError, match=r"'language'.*Cast it to VARCHAR"):
         repo.sql(query, past=ef.datasets.sample(30))
+
+
+@pytest.mark.parametrize("query", ["prepare('past')", "quality('past')", "estimate('past', 'bids', ['language'])"])
+def test_columns_that_a_verb_does_not_read_stay_in_the_database(sql, query, monkeypatch):
+    sent, unpack = set(), transfer.unpack
+    monkeypatch.setattr(transfer, "unpack", lambda *table: sent.update(table[1][0][0]) or unpack(*table))
+    assert "industry" in sql(f"FROM {query}").columns
+    assert "size" in sent
+    assert not sent & {"industry", "platform"}
+
+
+@pytest.mark.parametrize("query", ["SELECT count(*) FROM {}", "FROM {} LIMIT 1", "FROM {} WHERE size > 9"])
+def test_prepare_checks_every_row_whatever_is_asked_of_it(sql, query):
+    with pytest.raises(ef.DataError, match="size must be"):
+        sql("WITH t AS (SELECT 4999 - i AS size FROM range(5000) r(i)) " + query.format("prepare('t')"))
