@@ -6,23 +6,41 @@ from dataclasses import replace
 
 import polars as pl
 
-from effortframe.errors import DataError, warn
+from effortframe.errors import DataError, Message, warn
 from effortframe.io.conventions import settled
-from effortframe.io.dates import DATE, MONTH, SHORT_YEAR, YEAR, could_begin_with_year, date_if_possible, parse_dates
+from effortframe.io.dates import (
+    DATE,
+    DATE_NAME,
+    MONTH_ONLY,
+    SHORT_YEAR,
+    YEAR,
+    YEAR_LAST,
+    could_begin_with_year,
+    date_if_possible,
+    from_serials,
+    parse_dates,
+    parse_months,
+)
 from effortframe.io.gaps import without_codes, without_markers
-from effortframe.io.labels import as_labels, is_named_as_id
-from effortframe.io.numbers import AMBIGUOUS, NUMBER, parse_numbers, whole_if_possible
-from effortframe.io.table import Table, located
+from effortframe.io.labels import as_labels, is_named_as_id, is_phase
+from effortframe.io.numbers import AMBIGUOUS, LIST_NAME, NUMBER, lists_among, parse_numbers, whole_if_possible
+from effortframe.io.table import Table, located, option
 
 SAMPLE = 50
 STRAY_SHARE = 0.1
 """Up to this share of a column, cells of another kind are mistakes. Past it the column may be mixed by design."""
 
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 COARSE = f"(?i)^(?:[<>≤≥]=? ?[0-9.,]+|{MONTH}[-/ ]{YEAR}|{YEAR}-{MONTH})$"
 """A value known only roughly, as ISBSG writes it: `<2`, or `Aug-10`."""
 
-WHICH_DECIMAL = 'where the mark could be for decimals or for thousands. Name the decimal mark: decimal="." or ",".'
-WHICH_ORDER = "where either the day or the month could come first. Say which: day_first=True or False."
+WHICH_DECIMAL = Message(
+    "where the mark could be for decimals or for thousands. Name the decimal mark: ",
+    *(option("decimal", "."), " or ", option("decimal", ","), "."),
+)
+EITHER_ORDER = Message(option("day_first", True), " or ", option("day_first", False), ".")
+WHICH_ORDER = Message("where either the day or the month could come first. Say which: ", EITHER_ORDER)
+ANY_DATE = re.compile(f"{DATE.pattern}|{YEAR_LAST}")
 
 
 def typed(
@@ -33,27 +51,33 @@ def typed(
     decimal: str | None,
     day_first: bool | None,
     year_first: bool,
+    locale: str | None,
 ) -> pl.DataFrame:
     """The table's columns as Int64, Float64, Date, Datetime, Boolean or String."""
     table = replace(table, cells=without_markers(_unwrapped(table), null_values))
     first = table.cells.columns[0]
     values: dict[str, pl.Series] = {}
     numbers: dict[str, dict[str, pl.Series]] = {}
-    dates: dict[str, dict[bool, pl.Series]] = {}
+    dates: dict[str, pl.Series] = {}
     for place, column in enumerate(table.cells):
         name = column.name
         if name in text or name in table.text or column.dtype != pl.String or not column.count():
             continue
         if (found := _clean(column, column[0] or column.drop_nulls()[0])) is not None:
             values[name] = found
-        elif _is_common(DATE, sample := _sample(column)):
-            dates[name] = parse_dates(column, year_first)
-        elif _is_common(NUMBER, sample) and not _is_code(column, name == first):
+        elif _is_common(ANY_DATE, sample := _sample(column)):
+            dates[name] = column
+        elif _could_be_months(column, sample) and (found := parse_months(column, locale)) is not None:
+            values[name] = found
+        elif _is_common(NUMBER, sample) and not _is_code(column, table.cells.columns):
             numbers[name] = _number_readings(column, None if table.stored is None else table.stored.to_series(place))
+    lists = lists_among(numbers, table, decimal)
+    numbers = {name: readings for name, readings in numbers.items() if name not in lists}
     values |= settled(numbers, table, asked=decimal, usual=table.decimal, doubt=WHICH_DECIMAL)
+    values |= {name: _as_dates_if_serials(found) for name, found in values.items() if DATE_NAME.search(name)}
     if dates and day_first is None and not year_first:
         _refuse_doubtful_years(list(dates), table)
-    values |= settled(dates, table, asked=day_first, usual=None, doubt=WHICH_ORDER)
+    values |= settled(parse_dates(dates, year_first, locale), table, asked=day_first, usual=None, doubt=WHICH_ORDER)
     values = _without_mixed(values, table)
 
     columns = {}
@@ -70,8 +94,24 @@ def _refuse_doubtful_years(names: list[str], table: Table) -> None:
         cells = next(column for column in columns if column.str.contains(SHORT_YEAR).any())
         raise DataError(
             f"Column {cells.name!r} has {located(cells, table.rows, cells.str.contains(SHORT_YEAR))}, where the year "
-            "could come first or last. Say year_first=True, or if it comes last, day_first=True or False."
+            "could come first or last. Say ",
+            option("year_first", True),
+            ", or if it comes last, ",
+            EITHER_ORDER,
+            column=cells.name,
         )
+
+
+def _could_be_months(column: pl.Series, sample: list[str]) -> bool:
+    """Projects and sprints are numbered 2024-01 too, and a key can be MAR-12."""
+    is_label = is_named_as_id(column) or LIST_NAME.search(column.name)
+    return not is_label and all(map(MONTH_ONLY.match, sample))
+
+
+def _as_dates_if_serials(column: pl.Series) -> pl.Series:
+    """A date that lost its format in a spreadsheet is a count of days."""
+    dates = from_serials(column) if column.dtype.is_numeric() else column
+    return dates if dates.count() == column.count() else column
 
 
 def _unwrapped(table: Table) -> Table:
@@ -107,12 +147,12 @@ def _clean(column: pl.Series, example: str) -> pl.Series | None:
     return found if found.null_count() == column.null_count() else None
 
 
-def _is_code(column: pl.Series, first: bool) -> bool:
+def _is_code(column: pl.Series, names: list[str]) -> bool:
     """Whether cells that look like numbers would lose something as numbers: 007, or 1.10 beside 1.1."""
     if column.str.contains("^(?:0[0-9]+|[0-9]{16,})$").any():
         return True
-    named = is_named_as_id(column)
-    if not (named or first):
+    named = is_named_as_id(column) and not is_phase(column.name, names)
+    if not (is_named_as_id(column) or column.name == names[0]):
         return False
     if named and column.str.contains(r"\.[0-9]*[1-9]0+$|^[0-9]+[eE][0-9]+$").any():
         return True
@@ -167,11 +207,22 @@ def _without_mixed(values: dict[str, pl.Series], table: Table) -> dict[str, pl.S
             spoilt[name] = problem
             strays.extend(odd.unique(maintain_order=True).head(3))
         elif (rare or not coarse) and (minority or found.drop_nulls().n_unique() > odd.n_unique()):
-            warn(f"{problem} It is read as text. List gaps in null_values=, or confirm with text=[{name!r}].")
+            warn(
+                f"{problem} It is read as text. List gaps in ",
+                option("null_values"),
+                ", or confirm with ",
+                option("text", [name]),
+                ".",
+                column=name,
+            )
     if spoilt:
         raise DataError(
-            f"{' '.join(list(spoilt.values())[:10])} Mend the cells, read them as gaps "
-            f"with null_values={list(dict.fromkeys(strays))[:10]}, or keep them as text with text={list(spoilt)}."
+            f"{' '.join(list(spoilt.values())[:10])} Mend the cells, read them as gaps with ",
+            option("null_values", list(dict.fromkeys(strays))[:10]),
+            ", or keep them as text with ",
+            option("text", list(spoilt)),
+            ".",
+            column=next(iter(spoilt)),
         )
     return understood
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from effortframe.errors import DataError
+from effortframe.errors import DataError, Message
 from effortframe.io.table import Table, located
 
 Convention = TypeVar("Convention", str, bool)
@@ -21,7 +21,7 @@ def settled(
     *,
     asked: Convention | None,
     usual: Convention | None,
-    doubt: str,
+    doubt: Message,
 ) -> dict[str, pl.Series]:
     """One reading of each column.
 
@@ -47,7 +47,9 @@ def settled(
         )
         convention = next(verdicts, None) if asked is None else asked
         if convention is None:
-            raise DataError(f"Column {name!r} has {located(table.cells[name], table.rows, disputed)}, {doubt}")
+            raise DataError(
+                f"Column {name!r} has {located(table.cells[name], table.rows, disputed)}, ", doubt, column=name
+            )
         chosen[name] = readings[convention]
     return chosen
 

@@ -11,7 +11,7 @@ from effortframe.io.dates import DATE
 from effortframe.io.gaps import GAPS
 from effortframe.io.header import Row, rows_of, value_columns
 from effortframe.io.numbers import NUMBER, parse_numbers
-from effortframe.io.table import Table, shown
+from effortframe.io.table import Table, option, shown
 
 SEARCHED_ROWS = 20
 TOTAL = (
@@ -43,7 +43,11 @@ def without_footer(table: Table, footer: int | None) -> Table:
         table = _without_overhang(table.without([last.number]))
     if left_out:
         found = listing(f"row {number} ({shown(label)})" for number, label in sorted(left_out.items()))
-        warn(f"Left out {counted(len(left_out), 'row')} of totals or notes: {found}. To keep every row, pass footer=0.")
+        warn(
+            f"Left out {counted(len(left_out), 'row')} of totals or notes: {found}. To keep every row, pass ",
+            option("footer", 0),
+            ".",
+        )
     return table
 
 

@@ -15,6 +15,10 @@ def without_markers(table: Table, null_values: Sequence[str]) -> pl.DataFrame:
     """The cells, with null for every text that marks a gap."""
     text = pl.col(pl.String)
     cells = table.cells.with_columns(pl.when(~text.is_in([*GAPS, *FAILED_FORMULAS, *null_values])).then(text))
+    for name, levels in table.levels.items():
+        # NULL is how a database dump that was turned into ARFF writes its gaps.
+        if kept := list(set(levels).intersection(GAPS).difference(["?", "NULL", *null_values])):
+            cells = cells.with_columns(cells[name].zip_with(~table.cells[name].is_in(kept), table.cells[name]))
     unexpected = [marker for marker in FAILED_FORMULAS if marker not in null_values]
     failures = [
         f"{before.name!r} has {located(before, table.rows, failed)}"

@@ -9,7 +9,7 @@ from effortframe.errors import DataError, listing, warn
 from effortframe.io.dates import DATE
 from effortframe.io.gaps import GAPS
 from effortframe.io.numbers import NUMBER
-from effortframe.io.table import Table, distinct_names, shown
+from effortframe.io.table import Table, distinct_names, option, shown
 
 SEARCHED_ROWS = 40
 UNIT = re.compile(
@@ -70,7 +70,7 @@ def under_header(table: Table, header: int | None) -> Table:
     elif header in table.rows:
         names = table.cells.filter(table.rows == header).row(0)
     else:
-        raise DataError(f"header={header} points to a blank row. The first row of the file is 1.")
+        raise DataError(option("header", header), " points to a blank row. The first row of the file is 1.")
     body = table.after(header)
     body = body.without(_repeated_headers(body, names) + _units(rows_of(body, 0, SEARCHED_ROWS // 4)))
     # An empty column without a name is a margin or a trailing separator.
@@ -106,12 +106,15 @@ def _found(rows: list[Row]) -> Row:
         raise DataError(
             f"It seems to have no header, or more than one: row {first.number} is "
             f"{listing(shown(cell) for cell in first.cells if cell)}. "
-            f"Pass header=False if there is none, or the row of the column names, as in header={first.number}."
+            "Pass ",
+            option("header", False),
+            " if there is none, or the row of the column names, as in ",
+            option("header", first.number),
+            ".",
         )
     if data_above:
-        warn(
-            f"Left out row {listing(data_above)}, above the header in row {best.number}. If that is wrong, set header=."
-        )
+        place = f"row {listing(data_above)}, above the header in row {best.number}"
+        warn(f"Left out {place}. If that is wrong, set ", option("header"), ".")
     if above and above[-1].number == best.number - 1 and above[-1].filled > 1:
         # A name merged across both rows of a two-row header is stored in the upper one.
         return replace(best, cells=tuple(own or upper for own, upper in zip(best.cells, above[-1].cells, strict=True)))

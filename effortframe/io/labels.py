@@ -12,6 +12,13 @@ ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|key|(?<!of.)code|no|nr|number|ref|wbs|version|release)\W*$|^(?:project|task|issue|#)$)"
     r"|[a-z](?:ID|Id|Key|Number)$"
 )
+PHASE = re.compile(r"(?i)analysis|plan(ning)?|spec|requirements|design|build|code|compile|review|test(ing)?|release")
+
+
+def is_phase(name: str, names: list[str]) -> bool:
+    """Whether a column named `Code` or `Release` is that part of the work, and holds hours."""
+    others = (PHASE.fullmatch(other) for other in names if other != name)
+    return bool(PHASE.fullmatch(name)) and (any(others) or (name.lower() == "code" and name != names[0]))
 
 
 def is_named_as_id(column: pl.Series) -> bool:

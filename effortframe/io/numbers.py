@@ -1,15 +1,51 @@
 """Numbers as people write them: decimal commas, thousands marks, currency signs and percentages."""
 
 import re
+from collections.abc import Mapping
 
 import polars as pl
+
+from effortframe.errors import warn
+from effortframe.io.labels import is_named_as_id
+from effortframe.io.table import Table, located, option
 
 AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """Either a thousands mark or three decimals."""
 
 SIGNS = "[$€£¥%]"
-NUMBER = re.compile(r"^[-+−$€£¥ ]*[.,]?[0-9][0-9.,'’\s]*(?:[eE][+-]?[0-9]+)?\s?[$€£¥%]?$")  # noqa: RUF001
+NUMBER = re.compile(r"^[-+−$€£¥ ]*[.,]?\d[\d.,．'’\s]*(?:[eE][+-]?[0-9]+)?\s?[$€£¥%]?$")  # noqa: RUF001
 """What looks like a number under some convention."""
+LIST = "^[1-9][0-9]*(?:[,;|] ?[1-9][0-9]*)*$"
+LIST_NAME = re.compile(r"(?i)(?:sprints?|iterations?|\bids|versions|releases|depends on|predecessors)\W*$")
+
+
+def lists_among(numbers: Mapping[str, Mapping[str, pl.Series]], table: Table, decimal: str | None) -> list[str]:
+    """The columns in which `11,12` is two numbers, such as the sprints of a ticket."""
+    points = [name for name, readings in numbers.items() if readings["."].count() > readings[","].count()]
+    points = [name for name in points if not is_named_as_id(table.cells[name])]
+    lists = []
+    for name, readings in numbers.items():
+        cells = table.cells[name]
+        named = LIST_NAME.search(name)
+        if (readings["."].null_count() == cells.null_count() and not named) or not cells.str.contains(LIST).all():
+            continue
+        members = cells.filter(cells.str.contains("[,;|]")).str.extract_all("[0-9]+")
+        steps = members.list.eval(pl.element().cast(pl.Float64).diff().drop_nulls().abs().max()).list.first()
+        no_decimals = max(reading.count() for reading in readings.values()) < cells.count()
+        uses_points = decimal == "." or (decimal is None and set(points) - {name})
+        if len(members) and (named or no_decimals or (uses_points and (steps == 1).all())):
+            lists.append(name)
+        elif uses_points and table.decimal == ".":
+            found = located(cells, table.rows, cells.str.contains(","))
+            warn(
+                f"Column {name!r} has {found}, in a file with decimal points. It is read as text. ",
+                "If these are decimals, pass ",
+                option("decimal", ","),
+                ".",
+                column=name,
+            )
+            lists.append(name)
+    return lists
 
 
 def parse_numbers(text: pl.Series) -> dict[str, pl.Series]:
@@ -19,7 +55,7 @@ def parse_numbers(text: pl.Series) -> dict[str, pl.Series]:
     >>> readings["."].to_list(), readings[","].to_list()
     ([1.2, None, None], [1200.0, 1234.5, None])
     """
-    text = text.str.replace("\N{MINUS SIGN}", "-", literal=True)
+    text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
     signs = text.str.extract(f"({SIGNS})").drop_nulls()
     exponent = ""
     if len(signs) * 2 > text.count():

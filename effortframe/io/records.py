@@ -1,13 +1,16 @@
-"""Formats whose values carry their own types: Parquet and JSON Lines."""
+"""Formats whose values carry their own types: Parquet and JSON."""
 
 import io
 import json
+import re
+from typing import Any
 
 import polars as pl
 
 from effortframe.errors import DataError
 from effortframe.io import limits
 from effortframe.io.table import Table, distinct_names, numbered, trimmed
+from effortframe.io.workbook import several, sheet_name
 
 
 def read_parquet(raw: bytes) -> Table:
@@ -20,11 +23,19 @@ def read_parquet(raw: bytes) -> Table:
     return Table(cells, numbered(cells.height), text=frozenset(cells.columns))
 
 
-def read_json_lines(text: str) -> Table:
-    """One object a line. Scalars are read as text, so that a column of mixed values is judged like any other."""
-    limits.check("rows", text.count("\n"))
-    lines = text.split("\n")
-    records = {number: _record(number, line) for number, line in enumerate(lines, 1) if line.strip()}
+def read_json(text: str, sheet: str | int | None) -> Table:
+    """An array of objects, alone or as a member of one; or an object a line.
+
+    Scalars are read as text, so that a column of mixed values is judged like any other.
+    """
+    if re.match(r"\s*\{.*\}\s*?\n\s*\S", text):
+        limits.check("rows", text.count("\n"))
+        lines = enumerate(text.split("\n"), 1)
+        records = {number: _parsed(line, number) for number, line in lines if line.strip()}
+    else:
+        records = dict(enumerate(_array(_parsed(text, 1), sheet), 1))
+    if odd := next((number for number, record in records.items() if not isinstance(record, dict)), None):
+        raise DataError(f"Row {odd} is not a JSON object, with a name for each value.")
     names = list(dict.fromkeys(name for record in records.values() for name in record))
     limits.check_shape(len(records), len(names))
     columns = [[_as_text(record.get(name)) for record in records.values()] for name in names]
@@ -42,14 +53,22 @@ def _cells(frame: pl.DataFrame) -> pl.DataFrame:
     return trimmed(frame)
 
 
-def _record(number: int, line: str) -> dict[str, object]:
+def _parsed(text: str, line: int) -> Any:
     try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise DataError(f"Line {number} is not a JSON object. JSON Lines has one whole object on each line.")
-    return record
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise DataError(f"Line {line + error.lineno - 1} is not valid JSON: {error.msg}.") from None
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"Line {line} is not valid JSON: {error}.") from None
+
+
+def _array(document: Any, sheet: str | int | None) -> list[Any]:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    tables = [name for name, value in document.items() if value and isinstance(value, list) and type(value[0]) is dict]
+    if sheet is None and len(tables) > 1:
+        raise several("arrays", tables)
+    return document[sheet_name(tables, sheet or 1)] if tables else [document]
 
 
 def _as_text(value: object) -> str | None:

@@ -1,12 +1,12 @@
 """What every format is read into before its cells are given types."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from effortframe.errors import listing
+from effortframe.errors import Option, listing
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Table:
 
     cells: pl.DataFrame
     rows: pl.Series
-    """Each row's number as the user sees it in a spreadsheet or an editor."""
+    """Each row's number as a spreadsheet or an editor shows it; with its file's name, if there are several."""
     stored: pl.DataFrame | None = None
     """The cells that a workbook holds as numbers, which need no parsing. Its columns line up with `cells`."""
     fields: pl.Series | None = None
@@ -26,6 +26,13 @@ class Table:
     """The decimal mark that the format suggests, for when no cell shows it."""
     text: frozenset[str] = frozenset()
     """The columns that the file declares to be text."""
+    levels: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The values that the file declares for a column, which are no gaps whatever they look like."""
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """Equal for tables whose cells can be judged together."""
+        return self.decimal, self.stored is None, id(self) if self.text else None
 
     def filter(self, keep: pl.Series) -> "Table":
         if keep.all():
@@ -44,6 +51,11 @@ class Table:
 
     def without(self, rows: Iterable[int]) -> "Table":
         return self.filter(~self.rows.is_in(unwanted)) if (unwanted := list(rows)) else self
+
+
+def option(name: str, value: object = ...) -> Option:
+    """An option of `read`, for a message."""
+    return Option(name, value, of="read")
 
 
 def numbered(height: int) -> pl.Series:

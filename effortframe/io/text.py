@@ -1,15 +1,17 @@
 """Delimited text: CSV, TSV and their relatives."""
 
 import math
+import re
 
 import polars as pl
 
 from effortframe.errors import DataError, counted, listing, warn
 from effortframe.io import limits
-from effortframe.io.table import Table, numbered, trimmed
+from effortframe.io.table import Table, numbered, option, trimmed
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = [",", ";", "\t", "|"]
+DECLARED = re.compile(r'(?i)"?sep=([\t -~])"?[\t,;]*(?=\n)')
 SAMPLE_LINES, SAMPLE_CHARACTERS = 25, 5_000
 
 
@@ -21,13 +23,15 @@ def decode(raw: bytes, encoding: str | None) -> str:
         # It ranks by how odd the text looks, which garbles short files and a lone "€". Take the strictest that fits.
         matches = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf)
         if not matches:
-            raise DataError("It is not UTF-8, UTF-16 or Windows-1252 text. If it is text, name its encoding=.")
+            raise DataError(
+                "It is not UTF-8, UTF-16 or Windows-1252 text. If it is text, name its ", option("encoding"), "."
+            )
         text = str(min(matches, key=lambda match: match.encoding == "cp1252"))
     else:
         try:
             text = raw.decode(encoding)
         except (LookupError, ValueError) as error:
-            raise DataError(f"It cannot be read with encoding={encoding!r}: {error}.") from None
+            raise DataError("It cannot be read with ", option("encoding", encoding), f": {error}.") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.removeprefix("\ufeff").replace("\0", "")
@@ -37,25 +41,30 @@ def read_delimited(text: str, separator: str | None, quote: str | None) -> Table
     """Every line as a row of text, titles and notes included."""
     if not text or text.isspace():
         raise DataError("It is empty.")
+    if declared := DECLARED.match(text):
+        text, separator = text[declared.end() :], separator or declared[1]  # its line stays, blank, for the row numbers
     separator = separator or _separator(text)
     if quote is None:
         quote = _quote(text, separator)
-    if quote:
-        # Polars sees a quotation mark only at the very start of a field.
-        text = text.replace(f"{separator} {quote}", separator + quote)
+    if quote and f"{separator} {quote}" in text:
+        # Polars sees a quotation mark only at the very start of a field. Every other piece lies outside the quotes.
+        pieces = text.split(quote)
+        pieces[::2] = [piece[:-1] if piece.endswith(f"{separator} ") else piece for piece in pieces[::2]]
+        text = quote.join(pieces)
     raw = text.encode(errors="replace")
     fields = _fields_per_row(raw, separator, quote)
     width = fields[fields.arg_max() or 0]
     limits.check_shape(len(fields), width)
+    # Polars takes the width from the first line.
+    ruler = b"" if fields[0] == width else f"{separator * (width - 1)}\n".encode()
     try:
         cells = pl.read_csv(
-            raw,
+            ruler + raw,
             has_header=False,
             separator=separator,
             quote_char=quote or None,
             schema={f"column_{place + 1}": pl.String for place in range(width)},
-            missing_columns="insert",
-        )
+        ).slice(1 if ruler else 0)
     except pl.exceptions.PolarsError:
         raise _unpaired(text, quote) from None
     if cells.height != len(fields):
@@ -76,7 +85,13 @@ def check_fields(table: Table) -> None:
         raise DataError(
             f"Row {table.header or table.rows[0]} has {counted(expected, 'field')}, "
             f"but there are more in row {listing(longer)}. "
-            "Put quotes around any cell that contains the separator, or set separator=, quote= or header=."
+            "Put quotes around any cell that contains the separator, or set ",
+            option("separator"),
+            ", ",
+            option("quote"),
+            " or ",
+            option("header"),
+            ".",
         )
     if len(shorter := table.rows.filter(fields < min(expected, table.cells.width))):
         warn(f"There are fewer than {expected} fields in row {listing(shorter)}, so the last columns are read as gaps.")
@@ -91,7 +106,7 @@ def _separator(text: str) -> str:
 
     dialect = clevercsv.Detector().detect(sample, delimiters=present)
     if dialect is None:
-        raise DataError('Its separator is unclear. Name it, as in separator=";".')
+        raise DataError("Its separator is unclear. Name it, as in ", option("separator", ";"), ".")
     return dialect.delimiter or ","
 
 
@@ -115,13 +130,14 @@ def _fields_per_row(raw: bytes, separator: str, quote: str) -> pl.Series:
     if quote:
         marks = b"".join(marks.split(quote.encode())[::2])
     limits.check("rows", marks.count(b"\n"))
-    lines = pl.read_lines(marks if raw.endswith(b"\n") and marks.endswith(b"\n") else marks + b"\n")
-    return lines.to_series().str.len_bytes() + 1
+    lines = marks.removesuffix(b"\n") if raw.endswith(b"\n") else marks
+    return pl.Series([lines.decode()]).str.split("\n").item().str.len_bytes() + 1
 
 
 def _unpaired(text: str, quote: str) -> DataError:
     odd = (f", first on line {number}" for number, line in enumerate(text.split("\n"), 1) if line.count(quote) % 2)
     return DataError(
-        f"Its quotation marks ({quote}) do not enclose whole cells{next(odd, '')}. "
-        'Mend them, or pass quote="" to read them as ordinary characters.'
+        f"Its quotation marks ({quote}) do not enclose whole cells{next(odd, '')}. Mend them, or pass ",
+        option("quote", ""),
+        " to read them as ordinary characters.",
     )

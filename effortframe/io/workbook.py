@@ -4,26 +4,25 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
+from xml.parsers.expat import ExpatError
 
 import polars as pl
 
+from effortframe.data.names import fold
 from effortframe.errors import DataError, listing, unknown
-from effortframe.io import limits
-from effortframe.io.header import looks_like_data
-from effortframe.io.merged import MERGED_DOWN, filled_down, part_of
+from effortframe.io import limits, xlsx
+from effortframe.io.header import SEARCHED_ROWS, looks_like_data
 from effortframe.io.numbers import AMBIGUOUS
-from effortframe.io.table import Table, numbered, trimmed
+from effortframe.io.table import Table, numbered, option, trimmed
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
-DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
-FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
-
-Merges = set[tuple[bytes, bytes, bytes]]  # a column's letters, and the first and last row
+LEGEND = re.compile(r"(?i)legend|leyenda|légende|read ?me|glossar|dictionary|definitions|codebook|^(notes|about|key)$")
+CLOCK = "^(?:1899-12-3[01]|190[0-9]-..-..) "
+"""How a duration loads: as a moment soon after the spreadsheet's day 0."""
 
 
 def read_workbook(raw: bytes, sheet: str | int | None) -> Table:
@@ -31,17 +30,26 @@ def read_workbook(raw: bytes, sheet: str | int | None) -> Table:
     import fastexcel
 
     try:
-        may_have_errors, merges = _inspect(raw) if raw.startswith(b"PK") else (True, {})
+        archive = zipfile.ZipFile(io.BytesIO(raw)) if raw.startswith(b"PK") else zipfile.ZipFile(io.BytesIO(), "w")
+        limits.check("bytes when unpacked", sum(part.file_size for part in archive.infolist()))
+        parts = xlsx.sheet_parts(archive)
+        for part in parts.values():
+            xlsx.check_extent(archive, part)
         book = fastexcel.read_excel(raw)
-        chosen = _data_sheet(book) if sheet is None else _load(book, _sheet_name(book.sheet_names, sheet), "string")
+        chosen = _data_sheet(book) if sheet is None else _load(book, sheet_name(book.sheet_names, sheet), "string")
         table = _table(chosen)
         if table.cells.is_empty():
             raise DataError(f"Sheet {chosen.name!r} is empty.")
-        cells = _with_errors(table.cells, chosen) if may_have_errors else table.cells
+        failed, merged = xlsx.mentions(archive, parts[chosen.name]) if parts else (True, False)
+        cells = _with_clocks(_with_errors(table.cells, chosen) if failed else table.cells, book, chosen.name)
         table = replace(table, cells=cells, stored=_stored(book, chosen.name, cells))
-        return filled_down(table, _merges_of(raw, chosen, merges)) if merges else table
+        if not merged:
+            return table
+        margin = chosen.available_columns()[0].absolute_index
+        return xlsx.filled_down(table, sorted(xlsx.merged_down(archive, parts[chosen.name], margin)))
     except BaseException as error:
-        damage = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+        unpacking = (zipfile.BadZipFile, zlib.error, EOFError, ExpatError, KeyError)
+        damage = (fastexcel.FastExcelError, *unpacking, RuntimeError, ValueError)
         # A cut-off xls makes the Rust reader panic, with an exception class that cannot be imported.
         if isinstance(error, DataError) or not (isinstance(error, damage) or type(error).__name__ == "PanicException"):
             raise
@@ -51,56 +59,7 @@ def read_workbook(raw: bytes, sheet: str | int | None) -> Table:
         ) from None
 
 
-def _inspect(raw: bytes) -> tuple[bool, dict[str, Merges]]:
-    """Refuse a workbook that is too large to load. Tell whether any formula failed, and which cells are merged down."""
-    failed, merges = False, dict[str, Merges]()
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        limits.check("bytes when unpacked", sum(part.file_size for part in archive.infolist()))
-        for part in archive.namelist():
-            if part.startswith("xl/worksheets/") and part.endswith(".xml"):
-                _check_extent(archive, part)
-                for chunk in _chunks(archive, part):
-                    failed = failed or b't="e"' in chunk
-                    if found := MERGED_DOWN.findall(chunk):
-                        merges.setdefault(part.rpartition("/")[2], set()).update(found)
-    return failed, merges
-
-
-def _merges_of(raw: bytes, sheet: "ExcelSheet", merges: dict[str, Merges]) -> list[tuple[int, int, int]]:
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        own = merges.get(part_of(archive, sheet.name), set())
-    margin = sheet.available_columns()[0].absolute_index
-    return sorted((_column_number(letters) - 1 - margin, int(first) - 1, int(last) - 1) for letters, first, last in own)
-
-
-def _check_extent(archive: zipfile.ZipFile, part: str) -> None:
-    """A sheet is loaded as a full rectangle, so one cell in a far corner could take all the memory."""
-    with archive.open(part) as stream:
-        declared = DIMENSION.search(stream.read(4096))
-    if declared and _column_number(declared[1]) * int(declared[2]) <= limits.LIMITS["cells"]:
-        return
-    # Formatting alone stretches the declared extent.
-    rows = columns = 0
-    for chunk in _chunks(archive, part):
-        if found := FILLED_CELL.findall(chunk):
-            rows = max(rows, int(found[-1][1]))
-            columns = max(columns, *map(_column_number, {letters for letters, _ in found}))
-    limits.check("cells", rows * columns)
-
-
-def _chunks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    with archive.open(part) as stream:
-        tail = b""
-        while chunk := stream.read(1 << 22):
-            yield tail + chunk
-            tail = chunk[-100:]  # a tag may straddle two chunks
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
-
-
-def _sheet_name(names: list[str], sheet: str | int) -> str:
+def sheet_name(names: list[str], sheet: str | int) -> str:
     for name in names:
         if isinstance(sheet, str) and name.strip().lower() == sheet.strip().lower():
             return name
@@ -116,12 +75,27 @@ def _data_sheet(book: "ExcelReader") -> "ExcelSheet":
     with_data = [sheet for sheet in filled if len(filled) == 1 or looks_like_data(_table(sheet))]
     candidates = [sheet for sheet in with_data if sheet.visible == "visible"] or with_data or filled
     if len(candidates) > 1:
-        names = [repr(sheet.name) for sheet in candidates]
-        raise DataError(f"Several sheets could hold the data: {listing(names)}. Choose one, as in sheet={names[0]}.")
+        tops = {sheet.name: _table(sheet).cells.head(5 * SEARCHED_ROWS) for sheet in candidates}
+        candidates = [sheet for sheet in candidates if not _is_legend(sheet.name, tops)] or candidates
+    if len(candidates) > 1:
+        raise several("sheets", [sheet.name for sheet in candidates])
     return candidates[0]
 
 
-def _load(book: "ExcelReader", name: str, dtype: Literal["string", "float", "boolean"]) -> "ExcelSheet":
+def several(kind: str, names: list[str]) -> DataError:
+    found = listing(map(repr, names))
+    return DataError(f"Several {kind} could hold the data: {found}. Choose one, as in ", option("sheet", names[0]), ".")
+
+
+def _is_legend(name: str, tops: dict[str, pl.DataFrame]) -> bool:
+    """Whether a sheet is called a legend, or runs down the names that another has across its top."""
+    across = [{fold(cell) for cell in row if cell} for other in tops.keys() - {name} for row in tops[other][:5].rows()]
+    down = [set(map(fold, column.drop_nulls())) for column in tops[name]]
+    listed = any(len(row & column) > max(1, len(column) / 2) for row in across for column in down)
+    return listed or bool(LEGEND.search(name))
+
+
+def _load(book: "ExcelReader", name: str, dtype: Literal["string", "float", "boolean", "duration"]) -> "ExcelSheet":
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
 
@@ -138,6 +112,21 @@ def _with_errors(cells: pl.DataFrame, sheet: "ExcelSheet") -> pl.DataFrame:
         if "Error(NA)" not in error.detail:
             failed.setdefault(error.offset_position[1], []).append(error.offset_position[0])
     return cells.with_columns(cells.to_series(column).scatter(rows, "#ERROR!") for column, rows in failed.items())
+
+
+def _with_clocks(cells: pl.DataFrame, book: "ExcelReader", name: str) -> pl.DataFrame:
+    """Cells formatted as `[h]:mm` or as a time, written as a CSV would have them: 36:15:00."""
+    clocks = {column.name: found for column in cells if (found := column.str.contains(CLOCK)).any()}
+    if not clocks:
+        return cells
+    spans = pl.DataFrame(_load(book, name, "duration"))
+
+    def written(column: str) -> pl.Expr:
+        seconds = (pl.lit(spans[column]).dt.total_milliseconds() + 500) // 1000
+        parts = (part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60))
+        return pl.when(clocks[column]).then(pl.concat_str(parts, separator=":"))
+
+    return cells.with_columns(pl.coalesce(written(column), column).alias(column) for column in clocks)
 
 
 def _stored(book: "ExcelReader", name: str, cells: pl.DataFrame) -> pl.DataFrame:

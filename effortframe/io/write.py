@@ -12,10 +12,12 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.errors import DataError, listing
+from effortframe.errors import DataError, listing, warn
 
 FORMATS = (".csv", ".xlsx", ".parquet", ".json")
 SHEET_ROWS = 1_048_575
+CELL_CHARACTERS = 32_767
+EXACT_IN_A_CELL = 10**15
 
 # A sign before nothing but digits is a number, or a dash for "none", and a spreadsheet runs neither.
 _FORMULA = r"^\s*(?:[=@]|[-+][\d.,]*[^\d.,])"
@@ -135,14 +137,32 @@ def _workbook(tables: Mapping[str, pl.DataFrame]) -> bytes:
         for name, table in tables.items():
             if table.height > SHEET_ROWS:
                 raise DataError(f"The table {name!r} has {table.height:,} rows, too many for a sheet. Use .parquet.")
+            columns = [part for column in flat(table) for part in _in_cells(column)]
             sheet = book.add_worksheet(name)
             sheet.add_write_handler(str, as_text)
-            sheet.write_row(0, 0, table.columns, book.add_format({"bold": True, "bottom": 1}))
-            for place, column in enumerate(flat(table)):
+            sheet.write_row(0, 0, [column.name for column in columns], book.add_format({"bold": True, "bottom": 1}))
+            for place, column in enumerate(columns):
                 sheet.write_column(1, place, column.to_list(), book.add_format({"num_format": _cell_format(column)}))
             sheet.freeze_panes(1, 1)
             sheet.autofit(400)
     return buffer.getvalue()
+
+
+def _in_cells(column: pl.Series) -> list[pl.Series]:
+    """A cell holds 15 digits and 32,767 characters. Longer numbers become text, and longer text runs on."""
+    if column.dtype.is_integer() or (isinstance(column.dtype, pl.Decimal) and not column.dtype.scale):
+        return [column.cast(pl.String) if (column.cast(pl.Float64).abs() >= EXACT_IN_A_CELL).any() else column]
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return [column]
+    text = column.cast(pl.String)
+    longest = max(text.str.len_chars().drop_nulls(), default=0)
+    if longest <= CELL_CHARACTERS:
+        return [column]
+    warn(f"Column {column.name!r} has text too long for a cell, which goes on in the columns to its right.")
+    return [
+        text.str.slice(start, CELL_CHARACTERS).alias(f"{column.name} (continued)" if start else column.name)
+        for start in range(0, longest, CELL_CHARACTERS)
+    ]
 
 
 def _cell_format(column: pl.Series) -> str:

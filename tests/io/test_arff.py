@@ -57,3 +57,33 @@ def test_any_edit_gives_a_frame_or_a_data_error(read_text, edits):
         content = content[:start] + inserted + content[start + length :]
     with contextlib.suppress(ef.DataError):
         assert read_text(content, "a.arff").height > 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["'a b'\t1\t2\t?", "'a b',1,2,?,{0.5}", "'a b', 1,\t2, ? {3} % weighed", "'a b'\t1\t2\t?\t{2}", "'a b' 1 2 ?"],
+)
+def test_tabs_spaces_and_weights(read_text, line):
+    assert read_text(HEAD + line, "a.arff").row(0) == ("a b", "1", 2, None)
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"),
+    [
+        ('"yy.MM.dd"', "11.02.03"),
+        ("MM/dd/yyyy", "02/03/2011"),
+        ("yyyyMMdd", "20110203"),
+        ("\"dd-MM-yyyy'T'HH:mm\"", "03-02-2011T00:00"),
+    ],
+)
+def test_declared_date_format(read_text, form, cell):
+    assert read_text(f"@attribute start date {form}\n@data\n{cell}\n?", "a.arff").rows() == [
+        (date(2011, 2, 3),),
+        (None,),
+    ]
+
+
+def test_a_declared_level_is_no_gap(read_text):
+    content = "@attribute region {NA, 'N/A', EU}\n@data\nNA\n'N/A'\n?"
+    assert read_text(content, "a.arff")["region"].to_list() == ["NA", "N/A", None]
+    assert read_text(content, "a.arff", null_values="N/A")["region"].to_list() == ["NA", None, None]

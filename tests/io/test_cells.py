@@ -76,3 +76,8 @@ def test_numbers_never_become_text_unannounced(read_column, cells):
 )
 def test_types(read_column, cells, dtype):
     assert read_column(cells).dtype == dtype
+
+
+def test_phases_hold_hours(read_text):
+    assert read_text("Project,Code,Test,Release\n1,5.0,7.4,2.0\n2,13.40,6.5,2.5\n").row(1) == (2, 13.4, 6.5, 2.5)
+    assert read_text("Project,Release,Effort\n1,2.0,7.4\n2,2.1,6.5\n")["Release"].to_list() == ["2.0", "2.1"]

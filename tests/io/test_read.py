@@ -1,3 +1,5 @@
+import gzip
+import lzma
 import subprocess
 import sys
 from datetime import date
@@ -29,6 +31,9 @@ SAVERS = {
     "windows.csv": lambda file: file.write_bytes(PROJECTS.write_csv().encode("cp1252")),
     "mac.csv": lambda file: PROJECTS.write_csv(file, line_terminator="\r"),
     "a.jsonl": PROJECTS.write_ndjson,
+    "a.json": PROJECTS.write_json,
+    "a.csv.gz": lambda file: file.write_bytes(gzip.compress(PROJECTS.write_csv().encode())),
+    "a.json.xz": lambda file: file.write_bytes(lzma.compress(PROJECTS.write_json().encode())),
     "a.parquet": PROJECTS.write_parquet,
     "a.xlsx": lambda file: PROJECTS.write_excel(file, position="C4"),
     "copy [2] *.csv": lambda file: file.write_text(PROJECTS.write_csv(), encoding="utf-8"),
@@ -126,7 +131,7 @@ def test_not_a_file(tmp_path, monkeypatch, path, cause):
         ef.read(path)
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "xls", "ods", "arff", "parquet", "jsonl"])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "xls", "ods", "arff", "parquet", "jsonl", "json", "csv.gz"])
 @pytest.mark.parametrize("content", [b"", b" \n\n", b"\xef\xbb\xbf", b"PK\x03\x04 cut short", bytes(range(256))])
 def test_empty_or_damaged(read_text, suffix, content):
     with pytest.raises(ef.DataError, match=rf"Cannot read .*a\.{suffix}"):
@@ -138,7 +143,7 @@ def test_empty_or_damaged(read_text, suffix, content):
     [{"decimal": ";"}, {"day_first": "yes"}, {"header": -1}, {"footer": "1"}, {"separator": "||"}, {"quote": "`"}],
 )
 def test_bad_option(read_text, option):
-    with pytest.raises(ef.DataError, match=f"{next(iter(option))}= takes"):
+    with pytest.raises(ef.DataError, match=f"`{next(iter(option))}` takes"):
         read_text("id,size\n1,2", **option)
 
 
@@ -154,4 +159,11 @@ def test_reading_loads_no_heavy_library(tmp_path):
     PROJECTS.write_excel(tmp_path / "a.xlsx")
     code = "import sys, effortframe as ef; ef.read('a.csv'); ef.read('a.xlsx'); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert not {"numpy", "scipy", "pandas", "duckdb"} & set(run.stdout.split())
+    assert not {"numpy", "scipy", "pandas", "duckdb", "babel"} & set(run.stdout.split())
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.xlsx", "a.parquet"])
+def test_no_unstable_polars_call(tmp_path, name):
+    SAVERS[name](tmp_path / name)
+    with pl.Config(warn_unstable=True):
+        assert ef.read([tmp_path / name] * 2).height == 8

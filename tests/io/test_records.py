@@ -34,8 +34,27 @@ def test_json_lines_with_late_and_nested_keys(read_text):
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [('{"size": "about 40"}', "'about 40' in row 3"), ("[1]", "Line 3"), ('{"size', "Line 3")]
+    ("line", "cause"), [('{"size": "about 40"}', "'about 40' in row 3"), ("[1]", "Row 3"), ('{"size', "Line 3")]
 )
 def test_json_lines_faults(read_text, line, cause):
     with pytest.raises(ef.DataError, match=cause):
         read_text('{"size": 1}\n{"size": 2}\n' + line, "a.jsonl")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[\n {"size": 1},\n {"size": 2}\n]',
+        '{"total": 2, "issues": [{"size": 1}, {"size": 2}]}',
+        '{"size": 1}\n{"size": 2}',
+    ],
+)
+def test_json_documents(read_text, content):
+    assert read_text(content, "a.json").rows() == [(1,), (2,)]
+
+
+def test_json_with_several_tables(read_text):
+    content = '{"past": [{"size": 1}], "new": [{"size": 2}]}'
+    with pytest.raises(ef.DataError, match='sheet="past"'):
+        read_text(content, "a.json")
+    assert read_text(content, "a.json", sheet="new").rows() == [(2,)]

@@ -14,6 +14,9 @@ import effortframe as ef
         ("id,sector,size\n1,Bank;Shop;,3\n2,Bank;Mine;,4\n", [(1, "Bank;Shop;", 3), (2, "Bank;Mine;", 4)]),
         ("Closed, 2024\n\nid;size, fp;team\n1;1,5;3\n2;2,5;4\n", [(1, 1.5, 3), (2, 2.5, 4)]),
         ("sep=;\nid;size\n1;3\n2;4\n", [(1, 3), (2, 4)]),
+        ("sep=~\nid~size\n1~3\n2~4\n", [(1, 3), (2, 4)]),
+        ('"SEP=^"\nid^name, first^size\n1^a,b^3\n', [(1, "a,b", 3)]),
+        ('id,name,size\n1,"a, ""b"" and c, ",3\n2, "d, ""e""",4\n', [(1, 'a, "b" and c,', 3), (2, 'd, "e"', 4)]),
         ("id,size\n1,3,\n2,4,\n", [(1, 3), (2, 4)]),
         ("id,size,\n1,3,\n2,4\n,,\n", [(1, 3), (2, 4)]),
         ("size\n3\n4", [(3,), (4,)]),
@@ -43,5 +46,5 @@ def test_open_quote_never_swallows_rows(read_text):
 def test_named_encoding_and_separator(read_text):
     content = "имя:size\nжди:3\n".encode("cp1251")
     assert read_text(content, encoding="cp1251", separator=":").to_dicts() == [{"имя": "жди", "size": 3}]
-    with pytest.raises(ef.DataError, match="encoding='utf-8'"):
+    with pytest.raises(ef.DataError, match='encoding="utf-8"'):
         read_text(content, encoding="utf-8")

@@ -1,3 +1,5 @@
+import re
+import zipfile
 from datetime import date
 
 import pytest
@@ -91,3 +93,32 @@ def test_words_merged_down_hold_for_every_row(tmp_path):
         sheet.write("E4", 100)
     with pytest.warns(ef.DataWarning, match="first alone: 900 in row 5"):
         assert ef.read(file).rows() == [("P1", "Acme", 10, 100), ("P2", "Acme", 20, 900), ("P3", None, 30, None)]
+
+    with zipfile.ZipFile(file) as plain, zipfile.ZipFile(other := tmp_path / "prefixed.xlsx", "w") as prefixed:
+        for part in plain.namelist():
+            xml = plain.read(part)
+            if "worksheets/sheet" in part:  # as the Open XML SDK writes it
+                xml = re.sub(rb"<(/?)(\w)", rb"<\1x:\2", xml).replace(b"xmlns=", b"xmlns:x=")
+            prefixed.writestr(part, xml)
+    with pytest.warns(ef.DataWarning, match="first alone"):
+        assert ef.read(other)["client"].to_list() == ["Acme", "Acme", None]
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        {"Felder": [["Nr", "Feld", "Bedeutung"], [1, "id", "Nummer"], [2, "size", "Größe"]]},
+        {"Legend": [["Code", "Meaning"], [1, "Low"], [2, "High"]]},
+    ],
+)
+def test_data_beside_its_legend(workbook, legend):
+    assert ef.read(workbook(**legend, Data=DATA)).rows() == [("P1", 120), ("P2", 80)]
+
+
+def test_durations_read_as_in_a_csv(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["size", 1, 2, 3, 4])
+        sheet.write("B1", "spent")
+        sheet.write_column("B2", [36.25 / 24, 2 / 24, 100.5, None], book.add_format({"num_format": "[h]:mm"}))
+    assert ef.read(tmp_path / "a.xlsx")["spent"].to_list() == ["36:15:00", "02:00:00", "2412:00:00", None]

@@ -74,3 +74,10 @@ def test_links_and_modes_survive_and_cannot_hide_an_input(tmp_path):
 def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(ef.DataError, match=r"\.csv, \.xlsx"):
         check_outputs([tmp_path / "out.doc"], [])
+
+
+def test_a_workbook_loses_no_digit_and_no_text(tmp_path):
+    table = pl.DataFrame({"id": [2**53, 2**53 + 1], "note": ["x" * 32_767 + "end", "short"], "size": [1, 2]})
+    with pytest.warns(ef.DataWarning, match="'note' has text too long"):
+        save(encoded({"table": table}, path := tmp_path / "out.xlsx"))
+    assert ef.read(path).rows() == [(2**53, "x" * 32_767, "end", 1), (2**53 + 1, "short", None, 2)]

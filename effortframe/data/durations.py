@@ -1,0 +1,65 @@
+"""Durations, as trackers and time sheets write them, in hours."""
+
+import polars as pl
+
+from effortframe.errors import DataError, Option, listing
+
+_AMOUNT = "[0-9]+(?:[.,][0-9]+)?"
+_UNITS = {
+    "weeks": "w|wks?|weeks?|wochen?|semanas?|semaines?",
+    "days": "d|days?|t|tagen?|tage?|j|jours?|d[ií]as?",
+    "hours": "h|hrs?|hours?|std|stunden?|horas?|heures?",
+    "minutes": "m|mins?|minutes?|minuten|minutos?",
+    "seconds": "s|secs?|seconds?",
+}
+_WORDS = (
+    "^" + "".join(rf"(?:(?P<{unit}>{_AMOUNT}) ?(?:{names})\.?,? ?(?:and )?)?" for unit, names in _UNITS.items()) + "$"
+)
+_CLOCK = (
+    r"^(?:(?P<days>[0-9]+)(?: days?,? |\.))?"
+    r"(?P<hours>[0-9]+):(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:[.,][0-9]+)?))?(?: ?h)?$"
+)
+
+
+def in_hours(column: pl.Series, hours_per_day: float = 8, days_per_week: float = 5) -> pl.Series:
+    """Durations as hours. A column that holds none is returned as it is, and so is any cell that is not one.
+
+    Days and weeks are working ones, except before a clock: `1 day, 2:00:00` is how programs write 26 hours.
+
+    >>> in_hours(pl.Series(["02:15:00", "1w 2d 3h", "45m", "PT1H30M", None])).to_list()
+    [2.25, 59.0, 0.75, 1.5, None]
+    """
+    for name, value, most in (("hours_per_day", hours_per_day, 24), ("days_per_week", days_per_week, 7)):
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= most:
+            raise DataError(Option(name, of="prepare"), f" takes a number above 0 and up to {most}; got {value!r}.")
+    if column.dtype == pl.Duration:
+        return column.dt.total_milliseconds() / 3_600_000
+    if column.dtype == pl.Time:
+        return column.to_physical() / 3.6e12
+    if column.dtype not in (pl.String, pl.Categorical):
+        return column
+    text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
+    words = text.str.replace("^p([0-9.,wd]*)(?:t(.+))?$", "$1$2").str.replace("h ?([0-5][0-9])$", "h${1}m")  # ISO; 2h30
+    hours = _summed(text, _CLOCK, 24, 0).fill_null(_summed(words, _WORDS, hours_per_day, days_per_week))
+    if not hours.count():
+        return column
+    # Trackers differ on whether a bare 30 is minutes or hours.
+    bare = text.cast(pl.Float64, strict=False)
+    if (bare > 0).any():
+        raise DataError(
+            f"Column {column.name!r} has durations such as {column.filter(hours.is_not_null())[0]!r}, and numbers "
+            f"without a unit: {listing(column.filter(bare > 0))}. Give each a unit, as in 4h.",
+            column=column.name,
+        )
+    hours = hours.fill_null(bare).alias(column.name)
+    unread = hours.is_null() & (text != "").fill_null(False)
+    return hours.cast(pl.String).fill_null(column.cast(pl.String)) if unread.any() else hours
+
+
+def _summed(text: pl.Series, pattern: str, day: float, days_per_week: float) -> pl.Series:
+    seconds = {"weeks": 3600 * day * days_per_week, "days": 3600 * day, "hours": 3600, "minutes": 60, "seconds": 1}
+    parts = text.str.extract_groups(pattern).struct.unnest()
+    amounts = (pl.col(unit).str.replace(",", ".").cast(pl.Float64) * seconds[unit] for unit in parts.columns)
+    return parts.select(pl.when(pl.any_horizontal(pl.all().is_not_null())).then(pl.sum_horizontal(amounts) / 3600))[
+        :, 0
+    ]
