@@ -148,7 +148,7 @@ def parse_months(text: pl.Series, locale: str | None = None) -> pl.Series | None
     numbers = numbers.fill_null(parts["month"].replace_strict(names, default=None, return_dtype=pl.Int32))
     if numbers.has_nulls() or not numbers.is_between(1, 12).all():
         return None
-    return text.replace_strict(distinct, pl.select(pl.date(parts["year"], numbers, 1)).to_series())
+    return text.replace_strict(distinct, parts.select(pl.date("year", pl.lit(numbers), 1)).to_series())
 
 
 def from_serials(numbers: pl.Series) -> pl.Series:

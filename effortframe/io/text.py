@@ -131,7 +131,8 @@ def _fields_per_row(raw: bytes, separator: str, quote: str) -> pl.Series:
         marks = b"".join(marks.split(quote.encode())[::2])
     limits.check("rows", marks.count(b"\n"))
     lines = marks.removesuffix(b"\n") if raw.endswith(b"\n") else marks
-    return pl.Series([lines.decode()]).str.split("\n").item().str.len_bytes() + 1
+    separators: pl.Series = pl.Series([lines.decode()]).str.split("\n").item()
+    return separators.str.len_bytes() + 1
 
 
 def _unpaired(text: str, quote: str) -> DataError:
