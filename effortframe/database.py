@@ -10,15 +10,20 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
-from effortframe.errors import DataError, listing
+from effortframe.errors import DataError, listing, warn
 from effortframe.resources import SQL
 
 Connection = duckdb.DuckDBPyConnection
+
+# The years 1 to 9999, in days from 1970; and how many of each unit make a day.
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
+_PER_DAY = {"ms": 86_400_000, "us": 86_400_000_000, "ns": 86_400_000_000_000}
 
 
 def scratch() -> Connection:
     """An in-memory database that downloads nothing, takes no Python variable for a table, and prints nothing."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")  # not the machine's
     return connection.execute("SET enable_progress_bar = false")  # its bar goes to standard output, even in a pipe
 
 
@@ -69,6 +74,12 @@ def as_frame(table: pa.Table) -> pl.DataFrame:
         frame = pl.DataFrame(table)
     except pl.exceptions.ComputeError as error:
         raise DataError(f"A column has a type that Polars lacks. Cast it to VARCHAR. ({error})") from None
+    for column in frame:
+        if (beyond := beyond_the_calendar(column)) is not None:
+            warn(
+                f"Column {column.name!r} has infinite dates, which Polars lacks, so they are gaps.", column=column.name
+            )
+            frame = frame.with_columns(column.scatter(beyond.arg_true(), None))
     return frame.with_columns(
         frame.to_series(index).cast(pl.String).cast(pl.Enum(column.chunk(0).dictionary.to_pylist()))
         for index, column in enumerate(table.columns)
@@ -76,14 +87,66 @@ def as_frame(table: pa.Table) -> pl.DataFrame:
     )
 
 
+def beyond_the_calendar(column: pl.Series) -> pl.Series | None:
+    """Which rows hold a date that cannot be written down, such as DuckDB's infinity, if any does."""
+    if column.dtype not in (pl.Date, pl.Datetime):
+        return None
+    unit = _PER_DAY[column.dtype.time_unit] if isinstance(column.dtype, pl.Datetime) else 1
+    first, last = max(_FIRST_DAY * unit, 2 - 2**63), min((_LAST_DAY + 1) * unit - 1, 2**63 - 2)
+    beyond = ~column.to_physical().is_between(first, last)
+    return beyond if beyond.any() else None
+
+
 def storable(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame as SQL should see it: NaN is a gap, and a category is text."""
+    """The frame in types that DuckDB has had since 1.4: NaN is a gap, and a category is text."""
     refuse_twins(frame.columns)
-    for name, dtype in frame.schema.items():
-        if dtype in (pl.Object, pl.Duration) or not name.strip():
-            raise DataError(f"Column {name!r} ({dtype}) cannot be stored. It needs a name, and numbers, dates or text.")
-    texts = pl.selectors.by_dtype(pl.Null) | pl.selectors.categorical() | pl.selectors.enum()
-    return frame.with_columns(pl.selectors.float().fill_nan(None), texts.cast(pl.String))
+    columns = []
+    for column in frame:
+        name = column.name
+        if not name.strip() or "\0" in name:
+            raise DataError(f"Column {name!r} cannot be stored. It needs a name, with no NUL in it.", column=name)
+        if beyond_the_calendar(column) is not None:
+            raise DataError(f"Column {name!r} has an infinite date, or one after 9999. Make it null.", column=name)
+        try:
+            if (dtype := _portable(column.dtype)) != column.dtype:
+                columns.append(_converted(column, dtype))
+        except (TypeError, pl.exceptions.PolarsError) as error:
+            raise DataError(
+                f"Column {name!r} ({column.dtype}) cannot be stored. Give it as numbers of up to 38 digits, dates or "
+                "text.",
+                column=name,
+            ) from error
+    return frame.with_columns(columns).with_columns(pl.selectors.float().fill_nan(None))
+
+
+def _portable(dtype: Any) -> Any:
+    match dtype:
+        case pl.List():
+            return pl.List(_portable(dtype.inner))
+        case pl.Array() if dtype.size:
+            return pl.Array(_portable(dtype.inner), dtype.size)
+        case pl.Map():
+            return pl.Map(_portable(dtype.key), _portable(dtype.value))
+        case pl.Struct() if dtype.fields and all(field.name and "\0" not in field.name for field in dtype.fields):
+            return pl.Struct({field.name: _portable(field.dtype) for field in dtype.fields})
+        case pl.Null() | pl.Categorical() | pl.Enum():
+            return pl.String()
+        case pl.Int128() | pl.UInt128():
+            return pl.Decimal(38, 0)
+        case pl.Float16():
+            return pl.Float32()
+        case pl.Datetime() if dtype.time_zone:
+            return pl.Datetime("us", "UTC")
+        case pl.Object() | pl.Duration() | pl.Array() | pl.Struct() | pl.BaseExtension():
+            raise TypeError(dtype)
+    return dtype
+
+
+def _converted(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    converted = column.cast(dtype)
+    if "time_unit='ns'" in repr(column.dtype) and not converted.cast(column.dtype).equals(column):
+        warn(f"Column {column.name!r} has a time zone, so it is kept only to the microsecond.", column=column.name)
+    return converted
 
 
 def refuse_twins(names: Sequence[str]) -> None:
@@ -110,6 +173,10 @@ def plain_errors(prefix: str = "") -> Iterator[None]:
         yield
     except duckdb.Error as error:
         raise DataError(f"{prefix}{error}") from error
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
 
 
 @cache

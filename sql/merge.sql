@@ -11,3 +11,6 @@ FROM (SELECT project_id, unnest(__cells) AS cell FROM differing)
 ORDER BY project_id, cell.column_name;
 
 UPDATE projects SET $assignments FROM differing WHERE projects.project_id = differing.project_id;
+
+-- An INSERT of the user's own may have stored an id twice.
+SELECT count(DISTINCT project_id) FROM differing;

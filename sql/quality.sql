@@ -24,19 +24,20 @@ SELECT
     ) AS reasons
 FROM quality_verdicts(rule_set_name);
 
+-- DuckDB 1.4.0 and 1.4.1 lose a stored macro's WITH clause, so there is none. The full join makes
+-- `quality_verdicts` run, and so raise, even for a rule set that has no steps.
 CREATE OR REPLACE MACRO quality_funnel(rule_set_name) AS TABLE
-WITH first_failures AS (
-    SELECT __passes AS passes, __failures[1].rule AS rule, count(*) AS n FROM quality_verdicts(rule_set_name) GROUP BY ALL
-)
 SELECT
     step,
     rule,
     coalesce(n, 0) AS removed,
-    (coalesce((SELECT sum(n) FROM first_failures WHERE passes IS NOT NULL), 0)
-        - sum(coalesce(n, 0)) OVER (ORDER BY step))::BIGINT AS remaining,
+    ((SELECT count(*) FROM projects) - sum(coalesce(n, 0)) OVER (ORDER BY step))::BIGINT AS remaining,
     skipped,
     CASE WHEN skipped THEN description || ' (skipped: no column ' || array_to_string(absent_columns, ', ') || ')'
         ELSE description END AS description
-FROM quality_steps LEFT JOIN first_failures USING (rule)
-WHERE rule_set = rule_set_name
+FROM (FROM quality_steps WHERE rule_set = rule_set_name)
+FULL JOIN (
+    SELECT __passes AS passes, __failures[1].rule AS rule, count(*) AS n FROM quality_verdicts(rule_set_name) GROUP BY ALL
+) USING (rule)
+WHERE CASE WHEN passes IS NULL OR NOT passes THEN step IS NOT NULL END
 ORDER BY step;

@@ -40,7 +40,9 @@ def install(connection: Connection) -> None:
 class Bridge:
     """The Python side of one connection's macros."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, wrap: Callable[[Any], Any] = lambda function: function) -> None:
+        """DuckDB calls each Python function through `wrap`."""
+        self._wrap = wrap
         self._errors: list[Exception] = []
         self._messages: list[DataWarning] | None = None
         # Functions belong to the database, which other connections may share, so each bridge has its own names.
@@ -82,7 +84,8 @@ class Bridge:
             self._messages += messages
             return result
 
-        return guarded
+        wrapped: Callable[..., Any] = self._wrap(guarded)
+        return wrapped
 
     def _plan(self, requests: pa.ChunkedArray) -> pa.Array:
         call = Call.parse(request := requests[0].as_py())

@@ -12,7 +12,7 @@ import polars as pl
 from effortframe.data import isbsg
 from effortframe.data.names import Frame, eager, fold, has_own, refuse_overwrite
 from effortframe.database import Connection, fetch, plain_errors, scratch, script, storable
-from effortframe.errors import DataError, listing, unknown, warn
+from effortframe.errors import DataError, Option, listing, unknown, warn
 from effortframe.quality_rules.macros import write_quality
 
 # The name of a rule set, SQL conditions by name, or several of these in order.
@@ -85,7 +85,7 @@ def _chosen(built_in: pl.DataFrame, rules: Rules) -> pl.DataFrame:
             raise DataError(f"Give a rule set by name, or conditions as {{'big': 'size >= 10'}}; got {part!r}.")
     chosen = pl.concat([built_in.clear(), *parts], how="diagonal").unique(["rule", "condition"], maintain_order=True)
     if not chosen.height:
-        raise DataError("`rules` is empty. Leave it out for the standard rules.")
+        raise DataError(Option("rules"), " is empty. Leave it out for the standard rules.")
     if twice := chosen.filter(pl.col("rule").is_duplicated())["rule"].unique().sort().to_list():
         raise DataError(f"Two rules are named {listing(map(repr, twice))}. Give yours another name.")
     return chosen.with_columns(pl.col("needs").fill_null([]), rule_set=pl.lit("chosen"), step=pl.int_range(pl.len()))
@@ -100,6 +100,7 @@ def _warn_of_raw_export(frame: pl.DataFrame, needs: set[str]) -> None:
     }
     if len(unread) > 1:  # one alone may be a company's own, such as UFP for a size
         warn(
-            f"The rules that need {listing(map(repr, unread))} were skipped: the frame has ISBSG's own headers. "
-            'Run prepare(preset="isbsg") first.'
+            f"The rules that need {listing(map(repr, unread))} were skipped: the frame has ISBSG's own headers. Run ",
+            Option("preset", "isbsg", "prepare"),
+            " first.",
         )

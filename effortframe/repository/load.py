@@ -5,14 +5,14 @@ from importlib.metadata import version
 
 import polars as pl
 
-from effortframe.data.names import as_text, find, resolve
+from effortframe.data.names import as_text, find
 from effortframe.data.prepare import Validated, validated
 from effortframe.database import Connection, column_types, fetch, identifier, literal, script, single, storable
-from effortframe.errors import DataError, counted, listing, warn
-from effortframe.repository.columns import make_room
+from effortframe.errors import DataError, Option, counted, listing, warn
+from effortframe.repository.columns import is_pristine, make_room
 from effortframe.repository.incoming import Incoming, fingerprint
 from effortframe.repository.views import write_views
-from effortframe.repository.vocabulary import remember_levels, respelt
+from effortframe.repository.vocabulary import remember_levels, respelt, with_every_repeat
 
 _DATES = {"start_date", "finish_date"}
 
@@ -40,16 +40,16 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
     """With `keep_stored`, a gap in the frame leaves the stored value in place."""
     load_id = single(connection, "SELECT coalesce(max(load_id), 0) + 1 FROM loads")
     before = single(connection, "SELECT count(*) FROM projects")
-    if not before:
-        resolve(incoming.frame.columns, "size")
     given = _with_ids(connection, incoming.frame, before)
     outcome = validated(_with_stored_dates(connection, given, keep_stored) if before else given, preset, invalid)
-    frame = storable(outcome.kept.drop(_DATES.difference(given.columns), strict=False))
+    frame = outcome.kept.drop(_DATES.difference(given.columns), strict=False)
+    frame = storable(with_every_repeat(connection, frame, incoming.repeated) if incoming.is_file else frame)
     if frame["project_id"].dtype.is_float():
         frame = frame.with_columns(as_text(frame["project_id"]))
     connection.register("given", frame.to_arrow())
-    if before:
-        rows, new_columns = make_room(connection, frame)
+    had_size = "size" in column_types(connection, "projects") and single(connection, "SELECT count(size) FROM projects")
+    if not is_pristine(connection):
+        rows, new_columns = make_room(connection, frame, incoming.codes)
         connection.execute(f"CREATE TEMP VIEW incoming AS {rows}")
         _refuse_other_ids(connection, incoming.id_column)
         _warn_of_respelt_ids(connection)
@@ -67,12 +67,20 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
             f"SELECT *{'' if 'effort' in frame.columns else ', NULL::DOUBLE AS effort'} FROM given",
         )
     numbers = [name for name in new_columns if frame[name].dtype.is_numeric()]
-    if inserted and "size" not in frame.columns:
-        warn(f"This load has no size, so its {counted(inserted, 'new project')} cannot be learnt from. Give size=.")
+    if had_size and inserted and "size" not in frame.columns:
+        warn(
+            f"This load has no size for its {counted(inserted, 'new project')}, though stored ones have one. Give ",
+            Option("size", ...),
+            ".",
+            column="size",
+        )
     elif before and inserted and numbers and "effort" not in frame.columns:
         warn(
             f"This load has no effort, so its {counted(inserted, 'new project')} will count as unfinished. If the new "
-            f"column {listing(map(repr, numbers))} holds it, load again with effort=."
+            f"column {listing(map(repr, numbers))} holds it, load again with ",
+            Option("effort", ...),
+            ".",
+            column="effort",
         )
     remember_levels(connection, incoming.ranked, first=not before)
     rejected = _log_rejected(connection, load_id, given, outcome)
@@ -94,10 +102,16 @@ def _with_ids(connection: Connection, frame: pl.DataFrame, stored: int) -> pl.Da
     if stored and not single(connection, known):
         raise DataError(
             "This load has no `project_id`, so nothing says which of its rows are stored already. "
-            "Say which column holds it, with id=, or add one."
+            "Say which column holds it, with ",
+            Option("id", ...),
+            ", or add one.",
         )
     if not stored:
-        warn(f"There is no `project_id`, so the rows got ids that begin with {prefix}. If a column holds it, give id=.")
+        warn(
+            f"There is no `project_id`, so the rows got ids that begin with {prefix}. If a column holds it, give ",
+            Option("id", ...),
+            ".",
+        )
     number = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(len(str(frame.height)))
     return frame.select((prefix + number).alias("project_id"), pl.all())
 
@@ -171,7 +185,9 @@ def _update(connection: Connection, load_id: int, keep_stored: bool) -> int:
         names = listing(map(repr, blanked.to_series().unique().sort()))
         warn(
             f"Gaps in this load replaced {counted(blanked.height, 'stored value')} in {names}. The table `changes` "
-            'has the old values; blanks="keep" would have left them in place.'
+            "has the old values; ",
+            Option("blanks", "keep"),
+            " would have left them in place.",
         )
     return updated
 
@@ -184,7 +200,7 @@ def _log_rejected(connection: Connection, load_id: int, given: pl.DataFrame, out
             {
                 "row": rows,
                 "project_id": as_text(given["project_id"].gather(rows)),
-                "content": given[rows].to_struct().struct.json_encode(),
+                "content": storable(given[rows]).to_struct().struct.json_encode(),
             }
         ).join(reasons, "row", "left", maintain_order="left")
         connection.register("log", log.to_arrow())

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import date
+from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal, Self
@@ -18,9 +19,10 @@ from effortframe.errors import DataError, Option, distinct, quietly, warn
 from effortframe.models.base import Model
 from effortframe.registry import Spec, check_between, check_choice
 from effortframe.repository import file, ledger
-from effortframe.repository.columns import text_columns
-from effortframe.repository.format import current_version, migrate, stored_version
+from effortframe.repository.columns import mend_types, text_columns
+from effortframe.repository.format import as_current, current_version, migrate, stored_version
 from effortframe.repository.incoming import Source, receive
+from effortframe.repository.interruption import Foreground
 from effortframe.repository.load import Load, merge
 from effortframe.repository.views import write_views
 
@@ -54,7 +56,7 @@ class Repository:
             check_between("timeout", timeout, 0)
         self.path = None if path is None or path == ":memory:" else Path(path).expanduser().resolve()
         self.writable, self.timeout = write or self.path is None, timeout
-        self._turn, self._closed = RLock(), False
+        self._turn, self._closed, self._foreground = RLock(), False, Foreground()
         self._untouched: file.State | None = None  # of a file that this object created
         self._start()
         if self.path is None:
@@ -92,7 +94,7 @@ class Repository:
         blanks: Literal["overwrite", "keep"] = "overwrite",
         **options: Any,
     ) -> Load:
-        """Insert or update the projects of a frame or a file by `project_id`, wholly or not at all.
+        """Insert or update the projects of a frame, a file or a list of files by `project_id`, wholly or not at all.
 
         `options` are those of `prepare` (`id`, `effort`, `size`...) and, for a file, of `read` (`sheet`...). New
         columns are added, and stored columns that the source lacks are left alone. A gap in the source replaces the
@@ -120,17 +122,25 @@ class Repository:
         level: float | None = None,
         history: Frame | None = None,
         at: date | None = None,
+        name: str | None = None,
+        members: Frame | None = None,
+        by: str | Sequence[str] | None = None,
     ) -> int:
-        """Add each row's `project_id`, `estimate`, `low`, `high` and `notes` to the ledger. Returns how many.
+        """Add what `estimate`, `portfolio` or `forecast` gave to its ledger. Returns the number of rows.
 
         A frame does not say how it was made, so give the `model` (or any label), `features` and `level`; what is left
         out stays null. The data hash is that of `history`, by default all the stored projects. `at` is when the
         estimates were made, in UTC, by default now.
+
+        Totals and forecasts with one `name` are revisions of one plan. A total can be scored only with its `members`,
+        the frame that `portfolio` was given; `by` names its groups, if they are not the columns before `projects`.
         """
         self._require_writable()
-        rows = ledger.entries(eager(estimates, "`estimates`"), model, features, level, at)
+        results = eager(estimates, "`estimates`")
+        table, rows = ledger.entries(results, name, None if members is None else eager(members, "`members`"), by)
+        rows = rows.with_columns(**ledger.described(results, model, features, level, at))
         with self._writing() as connection:
-            return ledger.append(connection, rows, None if history is None else eager(history, "`history`"))
+            return ledger.append(connection, table, rows, None if history is None else eager(history, "`history`"))
 
     def sql(self, query: str, params: Params = None, **tables: Frame) -> pl.DataFrame:
         """Run SQL with every macro at hand, and return the last statement's result.
@@ -144,21 +154,29 @@ class Repository:
             if any(statement.type == duckdb.StatementType.TRANSACTION for statement in statements):
                 raise DataError("Leave out BEGIN, COMMIT and ROLLBACK: the statements of one call are one transaction.")
             write = self.writable and any(statement.type not in _READING for statement in statements)
-            self._bridge = self._bridge or Bridge(self._connection)
-            with self._holding(write), self._registered(tables), self._bridge.relaying() as messages:
+            self._bridge = self._bridge or Bridge(self._connection, self._foreground.wrap)
+            with (
+                self._holding(write) as version,
+                nullcontext() if version == current_version() else as_current(self._connection),
+                self._registered(tables),
+                self._bridge.relaying() as messages,
+                quietly() as own,
+            ):
                 result = self._execute(statements, params, write)
-        for message in distinct(messages):
+        for message in distinct([*messages, *own]):
             warn(message)
         return result
 
     def _execute(self, statements: Sequence[duckdb.Statement], params: Params, write: bool) -> pl.DataFrame:
-        result = pl.DataFrame()
-        with transaction(self._connection):
+        connection, result = self._connection, pl.DataFrame()
+        with transaction(connection):
             for statement in statements:
-                result = fetch(self._connection, statement.query, params if statement is statements[-1] else None)
+                query = partial(fetch, connection, statement.query, params if statement is statements[-1] else None)
+                result = self._foreground.run(connection, query)
                 if write and statement.type not in _READING:
                     self._refuse_shadow()
-                    write_views(self._connection)
+                    mend_types(connection)
+                    write_views(connection)
         return result
 
     def _start(self) -> None:
@@ -189,12 +207,12 @@ class Repository:
         return stored_version(self._connection, str(self.path)) == current_version()
 
     @contextmanager
-    def _holding(self, write: bool) -> Iterator[None]:
-        """The repository as the default database, in the current format."""
+    def _holding(self, write: bool) -> Iterator[int]:
+        """The repository as the default database, and its format version."""
         with self._turn, plain_errors():
             self._require_open()
             if self.path is None:
-                yield
+                yield current_version()
                 return
             if self._may_create and not self.path.exists():
                 self._untouched = file.create(self.path)
@@ -203,7 +221,7 @@ class Repository:
                     # An older format is read as it is, so that a reader never needs the right to write.
                     if (version := stored_version(self._connection, str(self.path))) < current_version() and write:
                         migrate(self._connection, version)
-                    yield
+                    yield current_version() if write else version
                     self._may_create &= not write
             finally:
                 if file.is_attached(self._connection):

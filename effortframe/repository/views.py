@@ -13,16 +13,21 @@ def write_views(connection: Connection) -> None:
     rule_set = single(connection, "SELECT any_value(value) FROM settings WHERE name = 'rule_set'")
     if rule_set not in rule_sets:
         raise unknown("rule set", rule_set, rule_sets)
+    connection.execute(script("metrics.sql", scope="") + script("views.sql", rule_set=literal(rule_set)))
+    write_scores(connection)
+
+
+def write_scores(connection: Connection, scope: str = "") -> None:
+    """The views that rest on which efforts are final."""
     types = {name.lower(): kind for name, kind in column_types(connection, "projects").items()}
     groups = ["{column_name: NULL::VARCHAR, value: NULL::VARCHAR}"] + [
         f"{{column_name: {literal(name)}, value: nullif(trim({identifier(name)}::VARCHAR), '')}}"
         for name in PEER_GROUPS
         if name in types
     ]
-    measured = "effort IS NOT NULL"
-    if types.get("imputed") == "VARCHAR[]":
-        measured += " AND list_contains(imputed, 'effort') IS NOT TRUE"
-    connection.execute(script("metrics.sql", scope=""))
+    optional = ("size", "start_date", "finish_date", "finished", "imputed")
+    columns = {name: name if name in types else "NULL" for name in optional}
     connection.execute(
-        script("views.sql", rule_set=literal(rule_set), peer_groups=f"[{', '.join(groups)}]", measured=measured)
+        script("outcomes.sql", scope=scope, peer_groups=f"[{', '.join(groups)}]", **columns)
+        + script("ledgers.sql", scope=scope)
     )

@@ -1,6 +1,7 @@
 """Keeps a column's words meaning the same from one load to the next. The load is the view `incoming`."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -28,6 +29,22 @@ def respelt(connection: Connection, frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
+def with_every_repeat(connection: Connection, frame: pl.DataFrame, repeated: Sequence[str]) -> pl.DataFrame:
+    """An export repeats a header only as often as it needs to, so a `Labels_2` that it lacks is empty."""
+    for name in repeated:
+        connection.execute(f"INSERT OR REPLACE INTO settings VALUES ({literal(f'repeated {name.lower()}')}, 'true')")
+    known = fetch(connection, "SELECT name FROM settings WHERE name LIKE 'repeated %'").to_series().to_list()
+    given = {name.lower() for name in frame.columns}
+    return frame.with_columns(
+        pl.lit(None).alias(name)
+        for name in column_types(connection, "projects")
+        if (match := re.fullmatch(r"(.+)_[1-9][0-9]*", name.lower()))
+        and f"repeated {match[1]}" in known
+        and match[1] in given
+        and match[0] not in given
+    )
+
+
 def remember_levels(connection: Connection, ranked: Mapping[str, Sequence[str]], first: bool) -> None:
     """An ordinal column is stored as 1, 2, 3, so other levels would give the stored ranks another meaning."""
     for name, levels in ranked.items():
@@ -39,6 +56,7 @@ def remember_levels(connection: Connection, ranked: Mapping[str, Sequence[str]],
         elif not first and single(connection, f"SELECT count({identifier(name)}) FROM {_OTHERS}"):
             raise DataError(
                 f"Column {name!r} is stored as ranks of {known}, and this load ranks {list(levels)}. Keep the stored "
-                "order, with any new levels last; or load every project again with the new one."
+                "order, with any new levels last; or load every project again with the new one.",
+                column=name,
             )
         connection.execute(f"INSERT OR REPLACE INTO settings VALUES ({key}, {literal(json.dumps(list(levels)))})")

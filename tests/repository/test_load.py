@@ -1,6 +1,7 @@
 import hashlib
 import json
 from datetime import date
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -167,8 +168,14 @@ def test_types_widen_and_an_empty_column_takes_any(repo):
 def test_a_missing_size_is_reported(repo):
     with pytest.warns(ef.DataWarning, match="no size"):
         repo.load(frame(project_id=[9], UFP=[1]))
-    with ef.connect() as empty, pytest.raises(ef.DataError, match="size="):
-        empty.load(frame(project_id=[9], UFP=[1]))
+
+
+def test_a_repository_needs_no_size():
+    with ef.connect() as repo:
+        for n in (1, 2):
+            assert repo.load(frame(project_id=[n], effort=[5])).inserted == 1
+        assert repo.sql("FROM quality_projects").columns == ["project_id", "effort"]
+        assert repo.sql("FROM productivity_percentiles").is_empty()
 
 
 def test_names_and_values_stay_text(repo):
@@ -209,3 +216,101 @@ def test_stored_ranks_keep_their_meaning(contents):
 def test_an_effort_under_a_new_header_is_pointed_out(repo):
     with pytest.warns(ef.DataWarning, match="count as unfinished.*'Hours'"):
         repo.load(frame(project_id=[9], size=[5], Hours=[40]))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "values", [(2**53 + 1, 2.0), (2**53 + 1, 0.5), (2**63 + 1, -1), (Decimal("0.12345678901234567"), 1)]
+)
+def test_widening_changes_no_value(values, order):
+    with ef.connect() as repo:
+        for n, value in list(enumerate(values))[::order]:
+            repo.load(frame(project_id=[n], code=[value]))
+        assert tuple(repo.sql("SELECT code FROM projects ORDER BY project_id").to_series()) == values
+
+
+def test_values_that_no_type_holds_are_refused(repo):
+    repo.load(frame(project_id=[1], team=[2**53 + 1]))
+    with pytest.raises(ef.DataError, match="No type holds both"):
+        repo.load(frame(project_id=[2], team=[1e-30]))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("Fix Version/s", {}), ("release", {}), ("platform", {"categorical": "platform"})]
+)
+def test_versions_stay_apart_across_files(tmp_path, name, options):
+    versions, file = ["1.1", "1.10", "2.0", "2.0"], tmp_path / "export.csv"
+    with ef.connect() as repo:
+        for rows in ([0], [1, 2], [3]):
+            file.write_text(f"project_id,{name}\n" + "".join(f"{row},{versions[row]}\n" for row in rows))
+            repo.load(file, **options)
+        assert repo.sql("FROM projects")[name].to_list() == versions
+
+
+@pytest.mark.filterwarnings("ignore:Gaps in this load")
+def test_a_removed_label_goes_but_a_numbered_column_stays(tmp_path):
+    file = tmp_path / "export.csv"
+    with ef.connect() as repo:
+        file.write_text("project_id,Labels,Labels,Labels,phase,phase_2\n1,a,b,c,x,y\n2,a,b,,x,y\n")
+        repo.load(file)
+        file.write_text("project_id,Labels,phase\n1,b,z\n")
+        repo.load(file)
+        assert repo.sql("SELECT * EXCLUDE effort FROM projects").rows() == [
+            (1, "b", None, None, "z", "y"),
+            (2, "a", "b", None, "x", "y"),
+        ]
+
+
+def test_lists_are_replaced_whole_and_widen(repo):
+    repo.load(frame(project_id=[1, 2], labels=["a", None], sprints=[[11, 12], [12]]))
+    assert counts(repo.load(frame(project_id=[2], labels=[["b", "c"]], sprints=[[]]))) == (0, 1, 0, 0)
+    assert counts(repo.load(frame(project_id=[1, 3], labels=["a", "d"], sprints=[["11", "12"], ["May"]]))) == (
+        0,
+        1,
+        1,
+        0,
+    )
+    assert repo.sql("SELECT labels, sprints FROM projects ORDER BY project_id").rows() == [
+        (["a"], ["11", "12"]),
+        (["b", "c"], []),
+        (["d"], ["May"]),
+    ]
+
+
+def test_several_files_are_one_load(tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    files[0].write_text("project_id,effort\n1,5\n")
+    files[1].write_text("project_id,effort,team\n2,6,x\n")
+    with ef.connect() as repo:
+        assert repo.load(files).source == "a.csv, b.csv"
+        assert repo.sql("FROM projects").rows() == [(1, 5, None), (2, 6, "x")]
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_the_users_own_columns_and_indexes_stay(repo, emptied):
+    repo.sql("ALTER TABLE projects ADD mine VARCHAR DEFAULT 'x'; CREATE UNIQUE INDEX ids ON projects (project_id)")
+    if emptied:
+        repo.sql("DELETE FROM projects")
+    repo.load(frame(project_id=["1", "A"], size=[1.5, 2], team=[0.5, 1]))
+    assert repo.sql("SELECT size, mine FROM projects WHERE project_id IN ('1', 'A') ORDER BY 1").rows() == [
+        (1.5, "x"),
+        (2, "x"),
+    ]
+    with pytest.raises(ef.DataError, match="Duplicate key"):
+        repo.sql("INSERT INTO projects (project_id) VALUES ('A')")
+
+
+def test_an_id_stored_twice_counts_once(repo):
+    repo.sql("INSERT INTO projects FROM projects")
+    assert counts(repo.load(frame(project_id=[1, 2], size=[11, 20]))) == (0, 1, 1, 0)
+
+
+def test_a_key_and_comments_outlive_widening():
+    with ef.connect() as repo:
+        repo.sql("ALTER TABLE projects ADD PRIMARY KEY (project_id); COMMENT ON COLUMN projects.size IS 'it''s FP'")
+        repo.load(frame(project_id=[1], size=[5]))
+        repo.load(frame(project_id=["1", "A"], size=[5.5, 6]))
+        assert repo.sql("SELECT project_id, size FROM projects").rows() == [("1", 5.5), ("A", 6)]
+        assert repo.sql("SELECT comment FROM duckdb_columns() WHERE comment NOT NULL").item() == "it's FP"
+        with pytest.raises(ef.DataError, match="primary key"):
+            repo.sql("INSERT INTO projects FROM projects")

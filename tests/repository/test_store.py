@@ -1,7 +1,16 @@
+import os
+import signal
+import sys
+import threading
+import time
+from datetime import date
+
 import polars as pl
 import pytest
 
 import effortframe as ef
+from effortframe.bridge import lists
+from effortframe.repository import store
 
 
 def test_read_only_unless_asked(repo, path):
@@ -70,3 +79,33 @@ def test_a_join_may_repeat_a_name(repo):
 def test_a_type_that_polars_lacks_is_refused(repo):
     with pytest.raises(ef.DataError, match="Cast it"):
         repo.sql("SELECT union_value(a := 1)")
+
+
+def test_an_infinite_date_comes_back_as_a_gap(repo):
+    with pytest.warns(ef.DataWarning, match="infinite"):
+        assert repo.sql("SELECT 'infinity'::DATE, '-infinity'::TIMESTAMP, DATE '9999-12-31'").row(0) == (
+            None,
+            None,
+            date.max,
+        )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize(
+    "endless", ["SELECT sum(hash(i)) FROM range(1e15::BIGINT) AS t (i)", "SELECT filtered_mean([1])"]
+)
+def test_ctrl_c_stops_sql_and_verbs_and_undoes_the_call(repo, monkeypatch, endless):
+    def fetch(connection, query, params, original=store.fetch):
+        if endless in query:
+            threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return original(connection, query, params)
+
+    def spin(*arguments):
+        while True:
+            time.sleep(0.01)
+
+    monkeypatch.setattr(store, "fetch", fetch)
+    monkeypatch.setattr(lists, "for_each_group", spin)
+    with pytest.raises(KeyboardInterrupt):
+        repo.sql(f"DELETE FROM projects; {endless}")
+    assert repo.sql("FROM projects").height == 3
