@@ -11,7 +11,8 @@ import polars as pl
 from effortframe.verb import Options, Verb
 
 _FIGURES = "estimate, low, high, expected, {quantiles}, p_overrun IF budget"
-_ESTIMATES = f"new.*, {_FIGURES}, notes VARCHAR"
+_REMAINING = ", ".join(f"remaining{end} IF new.spent OR new.finished" for end in ("", "_low", "_high"))
+_ESTIMATES = f"new.*, {_FIGURES}, {_REMAINING}, notes VARCHAR"
 _PERCENTILES = "n BIGINT, p10, p25, median, p75, p90"
 
 
@@ -61,9 +62,13 @@ _LIST = (
     Verb(
         "outliers.flag:flag_outliers",
         "The frame, plus [`is_outlier`](outliers.md), `outlier_score` and `outlier_reason`",
-        "source.*, is_outlier BOOLEAN, outlier_score, outlier_reason VARCHAR",
+        "source.*, is_outlier BOOLEAN, outlier_score, outlier_reason VARCHAR, dropped_outliers VARCHAR",
     ),
-    Verb("outliers.flag:drop_outliers", "The rows that are not flagged", "source.*"),
+    Verb(
+        "outliers.flag:drop_outliers",
+        "The rows that are not flagged, plus `dropped_outliers`",
+        "source.*, dropped_outliers VARCHAR",
+    ),
     Verb(
         "outliers.mantel:mantel_test",
         "One row: `n`, `r`, `p_value`, `suits_analogy`",

@@ -24,7 +24,7 @@ CASES = {
     "constant size": BASE.with_columns(size=100),
     "everything constant": BASE.with_columns(size=100, effort=900, language=pl.lit("C"), team_size=4, complexity=2),
     "equal efforts": BASE.with_columns(effort=900),
-    "exactly proportional": BASE.with_columns(effort=pl.col("size") * 7),
+    "an exact power law": BASE.with_columns(effort=pl.col("size") ** 1.25 * 7),
     "duplicate column": BASE.with_columns(twin="team_size"),
     "collinear columns": BASE.with_columns(total=pl.col("team_size") + pl.col("complexity")),
     "duplicate rows": pl.concat([BASE.head(4)] * 8).with_columns(project_id=ROW),
@@ -120,7 +120,7 @@ def test_no_new_projects_give_an_empty_answer():
     ("call", "message"),
     [
         (lambda: BASE.clear().effort.estimate(BASE), "history is empty"),
-        (lambda: BASE.with_columns(effort=None).effort.estimate(BASE), "no project with both"),
+        (lambda: BASE.with_columns(effort=None).effort.estimate(BASE), "no finished project with an effort"),
         (
             lambda: BASE.with_columns(team_size=None).effort.estimate(BASE, ["size", "team_size"]),
             "no values in 'team_size'",

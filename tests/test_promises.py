@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
+from effortframe.data.names import FLAGGED
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.distances import METRICS
 from effortframe.models import MODELS
@@ -134,7 +135,9 @@ def test_outliers_judge_or_explain_every_row(method, seed):
     flagged = frame.effort.flag_outliers(FEATURES, method)
     assert_frame_equal(flagged.select(frame.columns), frame)
     assert_frame_equal(flagged.effort.flag_outliers(FEATURES, method), flagged)
-    assert_frame_equal(frame.effort.drop_outliers(FEATURES, method), frame.filter(~flagged["is_outlier"]))
+    assert_frame_equal(
+        frame.effort.drop_outliers(FEATURES, method), flagged.filter(~pl.col("is_outlier")).drop(FLAGGED)
+    )
     assert not flagged["is_outlier"].has_nulls()
     assert (
         flagged["outlier_reason"]
@@ -177,7 +180,7 @@ def test_estimates_follow_the_unit_of_effort_and_not_of_size(model, seed):
 @models
 def test_a_short_history_gives_no_range_and_says_so(model):
     history, new = split(0)
-    result = history.drop_nulls().head(8).effort.estimate(new, ["size"], model)
+    result = history.drop_nulls().head(2).effort.estimate(new, ["size"], model)
     assert result["low"].is_null().all()
     assert result["high"].is_null().all()
     assert result["notes"].str.contains("too short").all()

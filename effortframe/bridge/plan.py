@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from effortframe.bridge.calls import Call
 from effortframe.bridge.shapes import Like, Shape, among
 from effortframe.bridge.transfer import ROW, slots
-from effortframe.data.names import ESTIMATED, FLAGGED, IMPUTED, ROLES
+from effortframe.data.names import ALWAYS_READ
 from effortframe.database import identifier, literal, script
 
 # What a verb may read without being told to. The report of `score` is by model.
-_ALWAYS_READ = [*ROLES, *IMPUTED, *FLAGGED, *ESTIMATED, "model"]
-_ALWAYS_READ += ["finished", "spent", "size_low", "size_high", "source", "dropped_outliers"]
+_ALWAYS_READ = [*ALWAYS_READ, "model"]
 _CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
 _MATCH = f"__effortframe_source_row = {ROW}"
 _BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"

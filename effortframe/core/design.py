@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.arrays import Bools, Floats, Ints, z_scale
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,27 @@ class Design:
         own = self.source == feature
         shares = np.column_stack([1 - matrix[:, own].sum(axis=1), matrix[:, own]])
         return np.asarray(np.r_[reference, self.level[own]][shares.round(9).argmax(axis=1)])
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """A small, centred design for a quick ridge regression: z-scores within three, and the commonest levels."""
+
+    design: Design
+    centre: Floats
+    factor: Floats
+
+    @classmethod
+    def learn(cls, values: Floats, is_category: Bools, most: int = 30) -> Self:
+        design = Design.learn(values, is_category, most=most)
+        centre, factor = z_scale(design(values))
+        return cls(design, centre, np.where(design.is_dummy, 1, factor))
+
+    def __call__(self, values: Floats) -> Floats:
+        """A gap is the mean."""
+        scores = ((self.design(values) - self.centre) * self.factor).clip(-3, 3)
+        scores[np.isnan(scores)] = 0
+        return np.asarray(scores)
 
 
 def level_counts(codes: Floats) -> Ints:

@@ -1,10 +1,11 @@
-"""Column names and category spellings: both match without regard to case or padding."""
+"""Column names and category spellings: both match without regard to case or padding, and names to separators too."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import polars as pl
 
-from effortframe.errors import DataError, listing, unknown
+from effortframe.errors import DataError, Option, listing, unknown
 
 Frame = pl.DataFrame | pl.LazyFrame
 Columns = str | Sequence[str | pl.Expr] | pl.Expr | None
@@ -16,6 +17,10 @@ ROLE_OPTIONS = dict(zip(("id", "effort", "size", "start", "finish"), ROLES, stri
 IMPUTED = {"imputed": pl.List(pl.String)}
 FLAGGED = {"is_outlier": pl.Boolean(), "outlier_score": pl.Float64(), "outlier_reason": pl.String()}
 ESTIMATED = {**dict.fromkeys(("estimate", "low", "high", "expected"), pl.Float64()), "notes": pl.String()}
+DROPPED = "dropped_outliers"
+
+# What a verb may read without being told to.
+ALWAYS_READ = (*ROLES, "finished", "spent", "size_low", "size_high", "source", *IMPUTED, *FLAGGED, DROPPED, *ESTIMATED)
 
 
 def eager(frame: Frame, argument: str = "The frame") -> pl.DataFrame:
@@ -30,11 +35,21 @@ def fold(text: str) -> str:
     return text.strip().lower()
 
 
+@lru_cache(4096)
+def name_key(name: str) -> str:
+    return " ".join(name.lower().replace("_", " ").replace("-", " ").split()) or name
+
+
 def find(names: Sequence[str], name: str) -> str | None:
-    """The column that `name` means: itself, or else the only one that differs in case or padding alone."""
+    """The column that `name` means: itself, or else the only one that differs in case or separators alone.
+
+    >>> find(["Team Size", "UFP"], "team_size")
+    'Team Size'
+    """
     if name in names:
         return name
-    alike = [other for other in names if fold(other) == fold(name)]
+    alike = [other for other in names if name_key(other) == name_key(name)]
+    alike = [other for other in alike if fold(other) == fold(name)] or alike
     if len(alike) > 1:
         raise DataError(f"{name!r} could mean {listing(map(repr, alike))}. Spell it exactly, or rename one of them.")
     return alike[0] if alike else None
@@ -53,7 +68,7 @@ def resolve(names: Sequence[str], name: str) -> str:
     error = unknown("column", name, names)
     for option, role in ROLE_OPTIONS.items():
         if name == role:
-            raise DataError(f"{error} Say which column holds it: prepare({option}=...).")
+            raise DataError(error, " Say which column holds it: ", Option(option, ..., of="prepare"), ".", column=name)
     raise error
 
 
@@ -88,7 +103,7 @@ def chosen(frame: pl.DataFrame, columns: Columns) -> list[str]:
 
 def descriptive(frame: pl.DataFrame) -> list[str]:
     """`size`, and every flat column that has no role and that no verb added."""
-    taken = {find(frame.columns, role) for role in ROLES if role != "size"}
+    taken = {find(frame.columns, role) for role in (*ROLES, "finished", "spent", "imputed", DROPPED) if role != "size"}
     taken.update(name for added in (FLAGGED, ESTIMATED) if has_own(frame, added) for name in added)
     return [name for name, dtype in frame.schema.items() if name not in taken and not dtype.is_nested()]
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from effortframe.data import isbsg
+from effortframe.data.marks import imputed_lists
 from effortframe.data.names import (
-    IMPUTED,
     ROLES,
     Columns,
     Frame,
@@ -16,11 +16,11 @@ from effortframe.data.names import (
     eager,
     find,
     fold,
-    has_own,
+    refuse_overwrite,
     resolve,
 )
-from effortframe.data.validation import describe, examine, failure
-from effortframe.errors import DataError, counted, listing, warn
+from effortframe.data.validation import describe, examine, failure, warn_of_unfinished
+from effortframe.errors import DataError, Option, counted, listing, warn
 from effortframe.registry import check_choice
 
 Ordinals = Mapping[str, Sequence[str | float]] | Sequence[str] | str | None
@@ -34,6 +34,7 @@ def prepare(
     size: str | None = None,
     start: str | None = None,
     finish: str | None = None,
+    finished: str | pl.Expr | None = None,
     categorical: Columns = None,
     ordinal: Ordinals = None,
     preset: Literal["isbsg"] | None = None,
@@ -42,7 +43,8 @@ def prepare(
 ) -> pl.DataFrame:
     """Rename columns to `project_id`, `effort`, `size`, `start_date` and `finish_date`, and validate them.
 
-    Only `size` must exist. `categorical` names columns of codes that are categories. `ordinal` maps a column to its
+    No role has to exist. `finished` is a column or an expression that is true for finished work; the effort of the
+    rest is only a lower bound. `categorical` names columns of codes that are categories. `ordinal` maps a column to its
     levels, lowest first, and replaces them with 1, 2, 3...; an Enum or numeric column needs only its name.
 
     `preset="isbsg"` gives the columns of an ISBSG export their short names first, and checks them too. `headers` adds
@@ -55,8 +57,9 @@ def prepare(
     (120, 2)
     """
     sources = dict(zip(ROLES, (id, effort, size, start, finish), strict=True))
-    frame = arranged(frame, sources, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers)
-    resolve(frame.columns, "size")
+    frame = arranged(
+        frame, sources, finished=finished, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers
+    )
     return validated(frame, preset, invalid).kept
 
 
@@ -70,6 +73,7 @@ def arranged(
     frame: Frame,
     sources: Mapping[str, str | None],
     *,
+    finished: str | pl.Expr | None = None,
     categorical: Columns = None,
     ordinal: Ordinals = None,
     preset: str | None = None,
@@ -78,6 +82,8 @@ def arranged(
     """The first half of `prepare`: names and kinds of columns. `sources` maps each role to its column."""
     check_choice("preset", preset, (None, "isbsg"))
     frame = eager(frame)
+    if finished is not None:
+        frame = _with_finished(frame, finished)
     if preset:
         frame = isbsg.imported(frame, {**(headers or {}), **{role: name for role, name in sources.items() if name}})
         sources = {}
@@ -100,6 +106,7 @@ def validated(frame: pl.DataFrame, preset: str | None, invalid: str) -> Validate
         columns, problems = [*columns, *extra], pl.concat([problems, more])
     if problems.height and invalid == "raise":
         raise failure(problems, typed)
+    warn_of_unfinished(typed)
     # Whole numbers stay whole; everything else takes the type that was validated.
     frame = frame.with_columns(
         column for column in columns if not (frame[column.name].dtype.is_integer() and column.dtype.is_float())
@@ -120,12 +127,14 @@ def with_roles(frame: pl.DataFrame, sources: Mapping[str, str | None]) -> pl.Dat
     free = [name for name in frame.columns if name not in renames]
     for role in ROLES:
         if role not in renames.values():
-            if found := find(free, role) or find(free, role.replace("_", " ")):
+            if found := find(free, role):
                 renames[found] = role
         elif role in free:
             raise DataError(f"The frame has another column named {role!r}. Rename or drop it first.")
-    if has_own(frame, IMPUTED):
-        frame = frame.with_columns(pl.col("imputed").list.eval(pl.element().replace(renames)))
+    if (found := find(free, "finished")) and found not in renames and not frame[found].dtype.is_temporal():
+        renames[found] = "finished"
+    if (lists := imputed_lists(frame)) is not None:
+        frame = frame.with_columns(lists.list.eval(pl.element().replace(renames)).alias(resolve(free, "imputed")))
     return frame.rename(renames)
 
 
@@ -138,6 +147,20 @@ def rejected(typed: pl.DataFrame, problems: pl.DataFrame) -> pl.Series:
     project = pl.col("project_id")
     agreed = pl.struct(pl.all()).n_unique().over(project) == 1
     return bad | ~typed.select(project.is_not_null() & project.is_first_distinct() & agreed).to_series()
+
+
+def _with_finished(frame: pl.DataFrame, finished: str | pl.Expr) -> pl.DataFrame:
+    """A column takes the role's name. An expression reads the columns under the names that they came with."""
+    if not isinstance(finished, pl.Expr):
+        name = resolve(frame.columns, finished)
+        if frame[name].dtype.is_temporal():
+            return frame.with_columns(finished=frame[name].is_not_null())
+        refuse_overwrite(frame.drop(name), ["finished"], "prepare")
+        return frame.rename({name: "finished"})
+    try:
+        return frame.with_columns(finished=finished)
+    except pl.exceptions.PolarsError as error:
+        raise DataError(Option("finished"), f" cannot be worked out. {error}") from None
 
 
 def _as_category(column: pl.Series) -> pl.Series:

@@ -10,17 +10,19 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from effortframe.data.names import ROLES, as_text, find, resolve
-from effortframe.errors import DataError, counted, listing
+from effortframe.errors import DataError, Option, counted, listing, warn
 from effortframe.resources import SCHEMAS
 
 PROBLEMS = pl.Schema({"row": pl.Int64, "column": pl.String, "reason": pl.String, "value": pl.String})
-SET_ASIDE = ', or set their rows aside with invalid="drop" when you prepare or load them'
 _SCREENED = {"title", "description", "dtype", "required", "nullable", "unique", "in_range"}
 _NO_PROBLEMS = pl.DataFrame(schema=PROBLEMS)
 _DATES = ("start_date", "finish_date")
+_TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+LAST_DAY = 2_932_896  # 9999-12-31
 
 
 def checked(frame: pl.DataFrame, schema: str = "projects", require: Sequence[str] = ()) -> pl.DataFrame:
@@ -29,29 +31,37 @@ def checked(frame: pl.DataFrame, schema: str = "projects", require: Sequence[str
         resolve(frame.columns, name)
     typed, problems = examine(frame, schema)
     if problems.height:
-        raise failure(problems, typed, can_drop=schema != "estimates")
+        raise failure(problems, typed, can_drop=schema == "projects")
     return typed
 
 
 def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame, pl.DataFrame]:
     """The schema's columns, typed; and one row per problem, with its `row`, `column`, `reason` and `value`."""
     rules = _rules(schema)
-    wanted = [*rules, *(_DATES if "size" in rules else ())]
+    wanted = [*rules, *_DATES]
     columns: dict[str, pl.Series] = {}
     problems = []
     for name in wanted:
         if name != "elapsed_days" and (source := find(frame.columns, name)) is not None:
             raw = frame[source]
+            if name == "finished" and raw.dtype.is_temporal():  # the date of finishing, not the role
+                continue
             columns[name] = _typed(raw, name, rules.get(name, {}))
-            if columns[name].null_count() > raw.null_count() and not raw.dtype.is_float() and name != "project_id":
+            if columns[name].null_count() > raw.null_count() and name != "project_id":
                 unread = columns[name].is_null() & (as_text(raw).str.strip_chars() != "").fill_null(False)
                 reason = (
                     "must be a date such as 2024-12-31 (in a spreadsheet, format it as one)"
                     if name in _DATES
+                    else rules[name]["description"]
+                    if name == "finished"
                     else "must be a number"
                 )
                 problems.append(_problems(unread.arg_true(), name, reason, raw))
     typed = pl.DataFrame([column.alias(name) for name, column in columns.items()])
+    if "finished" in rules and "effort" in columns and columns["effort"].min() == 0:
+        # No hours yet is no mistake in work that has not finished.
+        columns["effort"] = typed["effort"].set((typed["effort"] == 0).fill_null(False) & unfinished(typed), None)
+        typed = typed.with_columns(columns["effort"])
     if "elapsed_days" in rules and all(name in columns for name in _DATES):
         columns["elapsed_days"] = _elapsed_days(columns["start_date"], columns["finish_date"])
     if not all(_clears(columns[name], rules[name]) for name in rules if name in columns):
@@ -59,10 +69,43 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
     return typed, pl.concat(problems) if problems else _NO_PROBLEMS
 
 
+def unfinished(typed: pl.DataFrame, others_finished: bool = False) -> pl.Series:
+    """The rows that `finished` says are not. Where it says nothing: those with a start but no finish, if any has one.
+
+    >>> unfinished(pl.DataFrame({"start_date": [1, 2, None], "finish_date": [5, None, None]})).to_list()
+    [False, True, False]
+    """
+    by_dates = pl.repeat(False, typed.height, eager=True)
+    if all(name in typed for name in _DATES) and (others_finished or typed["finish_date"].count()):
+        by_dates = typed["start_date"].is_not_null() & typed["finish_date"].is_null()
+    return (~typed["finished"]).fill_null(by_dates) if "finished" in typed else by_dates
+
+
+def warn_of_unfinished(typed: pl.DataFrame) -> None:
+    """Where only the dates say so: a finish that nobody recorded looks the same."""
+    if "finish_date" not in typed or not typed["finish_date"].has_nulls():
+        return
+    guessed = unfinished(typed) & typed["finished"].is_null() if "finished" in typed else unfinished(typed)
+    if "effort" in typed and (count := int((guessed & typed["effort"].is_not_null()).sum())):
+        warn(
+            f"Taken as unfinished, for a start date with no finish date: {counted(count, 'project')}, whose effort "
+            "counts only as a lower bound. Say which are finished with ",
+            Option("finished", ..., of="prepare"),
+            ".",
+            column="finish_date",
+        )
+
+
 def failure(problems: pl.DataFrame, typed: pl.DataFrame, can_drop: bool = True) -> DataError:
     rows = counted(problems["row"].n_unique(), "row")
-    otherwise = SET_ASIDE if can_drop else ""
-    return DataError(f"{rows} failed validation.\n{describe(problems, typed)}\nCorrect these values{otherwise}.")
+    otherwise = (", or set their rows aside with ", Option("invalid", "drop"), " when you prepare or load them")
+    return DataError(
+        f"{rows} failed validation.\n{describe(problems, typed)}\nCorrect these values",
+        *(otherwise if can_drop else ()),
+        ".",
+        column=problems["column"][0],
+        ids=typed["project_id"].gather(problems["row"].unique().sort()) if "project_id" in typed else (),
+    )
 
 
 def describe(problems: pl.DataFrame, typed: pl.DataFrame) -> str:
@@ -103,6 +146,11 @@ def _typed(raw: pl.Series, name: str, rule: dict[str, Any]) -> pl.Series:
         return _as_ids(raw)
     if name in _DATES:
         return _as_dates(raw, year_end=name == "finish_date")
+    if rule.get("dtype") == "Boolean":
+        if raw.dtype == pl.Boolean:
+            return raw
+        words = as_text(raw).str.strip_chars().str.to_lowercase()
+        return words.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
     if rule.get("dtype") != "Float64":
         return as_text(raw)
     if raw.dtype.is_numeric():
@@ -130,6 +178,9 @@ def _as_ids(raw: pl.Series) -> pl.Series:
 
 def _as_dates(raw: pl.Series, year_end: bool) -> pl.Series:
     if raw.dtype in (pl.Date, pl.Datetime):
+        ticks = np.abs(raw.to_physical().to_numpy().astype(float))
+        if np.fmax.reduce(ticks, initial=0) > (LAST_DAY if raw.dtype == pl.Date else 2**63 - 2**12):
+            raise DataError(f"Column {raw.name!r} has an infinite date. Make it null.", column=raw.name)
         return raw
     text = as_text(raw).str.strip_chars()
     # A bare year spans the whole of it.

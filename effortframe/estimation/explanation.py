@@ -12,25 +12,25 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats
 from effortframe.core.design import typical
-from effortframe.data.encoding import decode
+from effortframe.data.features import Number
 from effortframe.data.names import as_text
-from effortframe.data.projects import Feature, Projects
 from effortframe.errors import DataError
-from effortframe.estimation.pipeline import Pipeline
+from effortframe.estimation.learnt import Batch
 
-TYPICAL = "(typical project)"
+TYPICAL, SPENT, UNKNOWNS = "(typical project)", "(effort so far)", "(unknowns)"
 
 
-def explanation(pipeline: Pipeline, new: Projects) -> pl.DataFrame:
-    given, new, history = pipeline.narrow(new), pipeline.complete(new), pipeline.history
+def explanation(batch: Batch) -> pl.DataFrame:
+    """With each project's `row` in the frame, and each line's `place` among the project's."""
+    pipeline, given, new, history = batch.pipeline, batch.encoded, batch.filled, batch.pipeline.history
     features, own, shown = list(new.features), new.values, given.values
     centre = typical(history.values, history.is_category)
-    apart = pipeline.model.needs_size and not new.is_size.any()
+    apart = pipeline.uses_size and not new.is_size.any()
     if apart:  # size then acts on the estimate without being a feature
-        features.append(Feature("size", "number", -1))
+        features.append(Number("size", -1))
         own, shown = np.column_stack([own, new.size]), np.column_stack([shown, given.size])
         centre = np.append(centre, np.median(history.size))
-    if not features:
+    if not features and not pipeline.model.centred:
         raise DataError("This model uses no feature, so there is nothing to explain.")
     known: dict[bytes, Floats] = {}
 
@@ -57,12 +57,13 @@ def explanation(pipeline: Pipeline, new: Projects) -> pl.DataFrame:
         rows(TYPICAL, pl.lit(None, pl.String), None, log_estimate(np.zeros(width, bool)), np.full(len(new), -np.inf))
     ]
     for column, feature in enumerate(features):
-        value = as_text(decode(shown[:, column], feature))
+        value = as_text(feature.decoded(shown[:, column]))
         tables.append(
             rows(feature.name, value, feature.label(centre[column]), effects[column], -np.abs(effects[column]).round(9))
         )
-    return (
-        pl.concat(tables)
-        .sort("row", "place", maintain_order=True)
-        .select("project_id", "feature", "value", "typical", "factor")
-    )
+    # What is left between the features' figure and the estimate comes of effort already spent, or of doubt.
+    rest = np.log(batch.distribution().point) - log_estimate(np.ones(width, bool))
+    spent = as_text(pl.Series(np.where(given.outcome.at_least, given.outcome.floor, np.nan)))
+    last = rows(SPENT, spent, None, rest, np.full(len(new), np.inf)).filter(pl.Series(np.abs(rest) > 1e-9))
+    name = pl.when(pl.col("value").is_null()).then(pl.lit(UNKNOWNS)).otherwise("feature")
+    return pl.concat([*tables, last.with_columns(feature=name)])

@@ -2,43 +2,30 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats
-from effortframe.data.encoding import encode, encode_history, encode_like, positive_column
-from effortframe.data.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite
+from effortframe.data.encoding import encode_like, positive_column
+from effortframe.data.names import ESTIMATED, Columns, Frame, eager, find, has_own, refuse_overwrite
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, counted, warn
+from effortframe.errors import DataError, Option, counted
+from effortframe.estimation.analogues import analogues_of
 from effortframe.estimation.explanation import explanation
-from effortframe.estimation.notes import notes, of_portfolio, too_short
-from effortframe.estimation.pipeline import Pipeline, usable
+from effortframe.estimation.history import history_for
+from effortframe.estimation.learnt import Batch, Learnt, batch_order, distribution_of
+from effortframe.estimation.notes import notes, of_portfolio, thin_history
 from effortframe.estimation.totals import total_of
 from effortframe.models.base import Model
 from effortframe.registry import check_between, check_count
+from effortframe.uncertainty.distribution import Distribution
 
 Quantiles = float | Sequence[float]
-
-
-def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model]) -> Projects:
-    """The rows that all the models can learn from. The others are counted in a warning."""
-    if not frame.height:
-        raise DataError("The history is empty: there is no project to learn from.")
-    require = ["size"] if any(model.needs_size for model in models) else []
-    if features is None and not any(model.reads_features for model in models):
-        history = encode(frame, [], ["effort", *require])
-    else:
-        history = encode_history(frame, features, require)
-    kept = np.logical_and.reduce([usable(history, model) for model in models])
-    if kept.any() and not kept.all():
-        warn(
-            f"Left out {(~kept).sum():,} of {counted(len(history), 'past project')}, with no effort or no "
-            f"size: {history.name_rows(~kept)}."
-        )
-    return history if kept.all() else history.take(kept)
+REMAINING = ("remaining", "remaining_low", "remaining_high")
+_OPTIONAL = r"p_overrun|p[\d.]+|remaining(_low|_high)?"
 
 
 class Summary(dict[str, Any]):
@@ -60,10 +47,10 @@ class Fitted:
     def __init__(self, history: pl.DataFrame, features: Columns, model: Model) -> None:
         self.model = model
         self._history = history_for(history, features, [model])
-        self._pipeline = Pipeline(model, self._history)
+        self.learnt = Learnt(model, self._history)
 
     def __repr__(self) -> str:
-        return f"<{self.model!r} fitted to {counted(len(self._pipeline.history), 'project')}>"
+        return f"<{self.model!r} fitted to {counted(len(self.learnt.main.history), 'project')}>"
 
     def estimate(
         self, new: Frame, *, level: float = 0.8, budget: float | str | None = None, quantiles: Quantiles = ()
@@ -71,111 +58,83 @@ class Fitted:
         """`new` plus `estimate`, `low`, `high`, `expected` and `notes`. See `ef.estimate`."""
         check_between("level", level, 0, 1)
         frame, wanted = eager(new, "`new`"), quantile_names(quantiles)
-        projects = self._encode(frame)
-        prediction = self._pipeline.predict(projects)
-        forecast = self._pipeline.forecast(projects, prediction)
-        low, high = forecast.range(level)
-        columns = {
-            "estimate": forecast.estimate,
-            "low": low,
-            "high": high,
-            "expected": self._pipeline.expected(forecast),
-        }
-        columns |= {name: forecast.quantile(probability) for name, probability in wanted.items()}
-        if budget is not None:
-            columns["p_overrun"] = forecast.chance_above(_budgets(budget, projects))
+        projects = self.encode(frame, [budget] if isinstance(budget, str) else [])
+        batches = self.batches(projects)
+        columns = figures(
+            distribution_of(batches), level, wanted, None if budget is None else _budgets(budget, projects)
+        )
+        if find(frame.columns, "spent") or find(frame.columns, "finished") or projects.outcome.at_least.any():
+            spent = zip(REMAINING, ("estimate", "low", "high"), strict=True)
+            columns |= {name: columns[total] - projects.outcome.floor for name, total in spent}
         if has_own(frame, ESTIMATED):
             # Figures from an earlier run would contradict the new ones.
             names = frame.columns
             between = names[names.index("estimate") : names.index("notes")]
-            frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(r"p_overrun|p[\d.]+", name)))
+            frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(_OPTIONAL, name)))
         refuse_overwrite(frame, [*columns, "notes"], "estimate")
-        order = projects.source_order
-        noted = notes(self._pipeline, projects, prediction.estimate, too_short(forecast, level, wanted))
-        figures = [pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()]
-        return frame.hstack([*figures, noted[order].alias("notes")])
+        order, asked = projects.source_order, {"this range": (1 + level) / 2, **wanted}
+        noted = pl.concat(notes(batch, thin_history(batch, asked)) for batch in batches)[batch_order(batches)[order]]
+        added = [pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()]
+        return frame.hstack([*added, noted.alias("notes")])
 
     def analogues(self, new: Frame, *, top: int | None = None) -> pl.DataFrame:
         """The past projects behind each estimate. See `ef.analogues`."""
         if top is not None:
             check_count("top", top)
-        projects, history = self._pipeline.complete(self._encode(eager(new, "`new`"))), self._pipeline.history
-        projects = projects.take(projects.source_order)
-        found = self._pipeline.predictor.analogues(projects, top)
-        count, width = found.row.shape
-        index, kept = found.row.ravel(), found.kept.ravel()
-        reasons = pl.Series([None, "Its effort is far from that of the other neighbours."])
-        return pl.DataFrame(
-            {
-                "project_id": projects.ids.gather(np.repeat(np.arange(count), width)),
-                "analogue_id": history.ids.gather(index),
-                "rank": np.tile(np.arange(1, width + 1), count),
-                "distance": found.distance.ravel(),
-                "weight": found.weight.ravel(),
-                "effort": history.effort[index],
-                "size": history.size[index],
-                "adjusted_effort": found.adjusted.ravel(),
-                "kept": kept,
-                "reason": reasons.gather((~kept).astype(np.intp)),
-            },
-            nan_to_null=True,
-        )
+        tables = [analogues_of(batch, top) for batch in self.batches(self.encode(eager(new, "`new`")))]
+        return pl.concat(tables).sort("row", maintain_order=True).drop("row")
 
     def explain(self, new: Frame) -> pl.DataFrame:
         """The factor by which each feature moves each estimate. See `ef.explain`."""
-        return explanation(self._pipeline, self._encode(eager(new, "`new`")))
+        lines = pl.concat(map(explanation, self.batches(self.encode(eager(new, "`new`")))))
+        return lines.sort("row", "place", maintain_order=True).select(
+            "project_id", "feature", "value", "typical", "factor"
+        )
 
     def portfolio(
         self, new: Frame, *, level: float = 0.8, budget: float | None = None, quantiles: Quantiles = ()
     ) -> pl.DataFrame:
         """The total for all of `new`, in one row. See `ef.portfolio`."""
         check_between("level", level, 0, 1)
-        projects, wanted = self._encode(eager(new, "`new`")), quantile_names(quantiles)
-        if not len(projects):
-            raise DataError("The portfolio is empty: `new` has no project.")
-        prediction = self._pipeline.predict(projects)
-        each, plain = self._pipeline.forecast(projects, prediction), np.ones(1)
-        total = total_of(self._pipeline, projects, each)
-        # The draws are many, but they say no more about a tail than the errors that they come from.
-        unknown = plain * np.nan
-        low, high = total.range(level) if each.supports((1 + level) / 2) else (unknown, unknown)
-        columns = {
-            "estimate": total.estimate,
-            "low": low,
-            "high": high,
-            "expected": plain * self._pipeline.expected(each).sum(),
-        }
-        columns |= {name: total.quantile(p) if each.supports(p) else unknown for name, p in wanted.items()}
         if budget is not None:
             check_between("budget", budget, 0)
-            columns["p_overrun"] = total.chance_above(plain * budget)
-        table = pl.DataFrame(
-            {"projects": [len(projects)], **columns, "sum_of_estimates": [each.estimate.sum()]}, nan_to_null=True
-        )
-        noted = notes(self._pipeline, projects, prediction.estimate, None)
-        remarks = [too_short(each, level, wanted), *of_portfolio(projects, noted)]
+        projects, wanted = self.encode(eager(new, "`new`")), quantile_names(quantiles)
+        if not len(projects):
+            raise DataError("The portfolio is empty: ", Option("new"), " has no project.")
+        batches = self.batches(projects)
+        each = distribution_of(batches)
+        columns = figures(total_of(batches, each), level, wanted, budget)
+        columns |= {"expected": each.mean().sum(keepdims=True), "sum_of_estimates": each.point.sum(keepdims=True)}
+        noted = pl.concat(notes(batch, None) for batch in batches)[batch_order(batches)]
+        remarks = [thin_history(batches[0], {"this range": (1 + level) / 2, **wanted}), *of_portfolio(projects, noted)]
+        table = pl.DataFrame({"projects": [len(projects)], **columns}, nan_to_null=True)
         return table.with_columns(notes=pl.lit(" ".join(filter(None, remarks)) or None, pl.String))
 
     @property
     def coefficients(self) -> pl.DataFrame:
         """`term` and `coefficient`; a regression adds `std_error`, `p_value`, the 95% `low` and `high`, and `scale`."""
-        return self._pipeline.predictor.coefficients()
+        return self.learnt.main.predictor.coefficients()
 
     @property
     def statsmodels(self) -> Any:
         """A least-squares fit as a statsmodels result; None for other models."""
-        return self._pipeline.predictor.statsmodels()
+        return self.learnt.main.predictor.statsmodels()
 
     def summary(self) -> Summary:
         """The counts of projects used and left out, and what the model learnt."""
-        pipeline, history = self._pipeline, self._history
+        pipeline, history = self.learnt.main, self._history
         summary = Summary(
             model=self.model,
             features=[history.names[column] for column in history.listed],
+            kinds={history.names[column]: history.features[column].kind for column in history.listed},
             projects=len(pipeline.history),
-            left_out=history.source.height - len(history),
+            left_out=history.origin.height - len(history),
+            unfinished=int(history.outcome.at_least.sum()),
+            copies=len(history) - len(self.learnt.history),
+            without_size=int(np.isnan(self.learnt.history.size).sum()) * self.learnt.has_sizes,
             incomplete_dropped=pipeline.incomplete,
             gaps=int(pipeline.observed.gaps.sum()),
+            blank_is_a_level=[pipeline.observed.names[column] for column in pipeline.encoder.blanks],
             outliers=pipeline.observed.take(pipeline.outlying).ids.to_list(),
             **pipeline.predictor.details(),
         )
@@ -184,8 +143,32 @@ class Fitted:
                 summary["statsmodels"] = result.summary()
         return summary
 
-    def _encode(self, new: pl.DataFrame) -> Projects:
-        return encode_like(new, self._history, require=["size"] if self.model.needs_size else [])
+    def encode(self, new: pl.DataFrame, carry: Sequence[str] = ()) -> Projects:
+        return encode_like(
+            new, self._history, require=["size"] * self.model.needs_size, carry=[*carry, *self.model.other_columns]
+        )
+
+    def batches(self, new: Projects) -> list[Batch]:
+        """Every project must get an estimate here, since a total would otherwise be short."""
+        batches = list(self.learnt.batches(new))
+        for batch in batches:
+            if (lacking := np.isnan(batch.prediction.estimate)).any():
+                raise DataError(
+                    f"{self.model!r} needs a positive number for {batch.encoded.name_rows(lacking)}. Correct it, or "
+                    "filter those rows out.",
+                    ids=batch.encoded.ids_of(lacking),
+                )
+        return batches
+
+
+def figures(
+    distribution: Distribution, level: float, quantiles: Mapping[str, float], budget: Floats | float | None
+) -> dict[str, Floats]:
+    """The columns that every estimate and every total has."""
+    low, high = distribution.interval(level)
+    columns = {"estimate": distribution.point, "low": low, "high": high, "expected": distribution.mean()}
+    columns |= {name: distribution.quantile(probability) for name, probability in quantiles.items()}
+    return columns if budget is None else columns | {"p_overrun": distribution.survival(budget)}
 
 
 def quantile_names(quantiles: Quantiles) -> dict[str, float]:

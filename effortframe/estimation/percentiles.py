@@ -27,13 +27,17 @@ def productivity(
     """
     check_count("min_count", min_count)
     frame = eager(history, "The history")
-    names, everything = chosen(frame, by), encode(frame, [], ["effort", "size"])
+    names = chosen(frame, by)
+    everything, offered_in = (
+        encode(frame, [], ["effort", "size"], names),
+        None if bids is None else eager(bids, "`bids`"),
+    )
     past = everything.take(everything.measured & ~np.isnan(everything.size))
     if not len(past):
         raise DataError("The history has no project with both an effort and a size.")
     if len(past) < len(everything):
-        warn(f"Left out {counted(len(everything) - len(past), 'project')} with no effort or no size.")
-    offers = [] if bids is None else [encode_like(eager(bids, "`bids`"), past, require=["size"])]
+        warn(f"Left out {counted(len(everything) - len(past), 'project')} with no final effort or no size.")
+    offers = [] if offered_in is None else [encode_like(offered_in, past, require=["size"], carry=[*names, bid])]
     cells, *offer_cells = groups(names, past, *offers)
     rates = past.effort / past.size
     figures = [
@@ -42,7 +46,7 @@ def productivity(
     ]
     grouped = pl.DataFrame({"cell": cells, "rate": rates}).with_row_index("first").group_by("cell")
     table = grouped.agg(pl.col("first").first(), pl.len().cast(pl.Int64).alias("n"), *figures)
-    if not offers:
+    if offered_in is None:
         refuse_overwrite(pl.DataFrame(schema=names), ["n", *PERCENTILES], "productivity")
         labels = [_label(past.column(name)).gather(table["first"]).alias(name) for name in names]
         result = pl.DataFrame([*labels, *table.drop("cell", "first")])
@@ -59,8 +63,8 @@ def productivity(
             place[rows] = np.where(np.isnan(offered[rows]), np.nan, 50 * (below + through) / len(ordered))
     added = pl.DataFrame({"cell": own, "rate": offered, "percentile": place}, nan_to_null=True)[offer.source_order]
     added = added.join(table, on="cell", how="left", maintain_order="left").drop("cell", "first")
-    refuse_overwrite(offer.source, added.columns, "productivity")
-    return offer.source.hstack(added.with_columns(pl.col("n").fill_null(0)))
+    refuse_overwrite(offered_in, added.columns, "productivity")
+    return offered_in.hstack(added.with_columns(pl.col("n").fill_null(0)))
 
 
 def _label(column: pl.Series) -> pl.Series:

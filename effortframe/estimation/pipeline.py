@@ -1,156 +1,166 @@
-"""A model with its imputation, outlier deletion and ranges, all learnt from one history."""
+"""A model with its encoder, imputation, outlier deletion and calibration, all learnt from one history."""
 
 import weakref
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.arrays import Floats, Ints
+from effortframe.data.encoder import Encoder
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted
+from effortframe.estimation.held_out import held_out
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filler, name_columns
 from effortframe.models.base import Model, Prediction
 from effortframe.outliers import DETECTORS
-from effortframe.uncertainty.distribution import Forecast, Overruns
-from effortframe.uncertainty.unknown_inputs import Doubt, far_outside, unseen
+from effortframe.uncertainty.calibration import Calibration, Errors
+from effortframe.uncertainty.distribution import Distribution
+from effortframe.uncertainty.unknown_inputs import UnknownInputs, unfamiliar
 
-Fills = dict[tuple[str, int, bytes], Floats]  # by imputer, seed and rows
-
-
-def usable(history: Projects, model: Model) -> Bools:
-    """The rows that a model can learn from."""
-    needs_size = model.needs_size or (model.reads_features and bool(history.is_size.any()))
-    return np.asarray(~np.isnan(history.effort) & ~(np.isnan(history.size) & needs_size))
+Fills = dict[tuple[str, int, tuple[int, ...], bytes], Floats]  # by imputer, seed, blank levels and rows
 
 
 class HeldOut(NamedTuple):
     rows: Ints  # of `Pipeline.observed`
-    estimate: Floats
-    spread: Floats
-    ratio: Floats  # log(actual / estimate)
+    errors: Errors
 
 
 class Pipeline:
+    """Every project that it learns from or is asked about has a size, or none has. `Learnt` sees to that."""
+
     def __init__(self, model: Model, history: Projects, fills: Fills | None = None) -> None:
-        """Every row of `history` must be `usable`. Models that meet the same projects can share their `fills`."""
-        if not len(history):
-            raise DataError("The history has no project with both an effort and a size to learn from.")
-        self.model, self._imputer = model, IMPUTERS.create(model.impute)
-        self._fills = fills
-        self._used = np.asarray(~history.gaps.all(axis=0) & model.reads_features)
-        self.observed = self.narrow(history)
+        """Models that meet the same projects can share their `fills`."""
+        self.model, self._imputer, self._fills = model, IMPUTERS.create(model.impute), fills
+        finished = history.take(~np.isnan(history.effort))
+        self._running = history.take(history.outcome.at_least)
+        self._read = np.full(len(history.features), model.reads_features)
+        self.encoder = Encoder(
+            finished.select(self._read), learn_blanks=model.impute == "auto", native=model.native_kinds
+        )
+        self.observed = self.encode(finished)
         if self._imputer.drops_rows:
-            if not (complete := self.observed.complete).any():
+            if not (complete := self.observed.select(self.observed.is_plain).complete).any():
                 columns = name_columns(self.observed, self.observed.gaps)
                 raise DataError(
                     f"No project is complete in {columns}. Use fewer features, or a method that fills gaps."
                 )
             self.observed = self.observed.take(complete)
-        self.incomplete = len(history) - len(self.observed)
-        self._filled = self._fill(self.observed)
+        self.incomplete = len(finished) - len(self.observed)
+        self._filled = self.fill(self.observed)
         self.outlying = np.zeros(len(self.observed), bool)
         if model.outliers is not None:
-            self.outlying = DETECTORS.create(model.outliers).examine(self._imputed(self._filled), model.seed).flagged
+            judged = self._imputed(self._filled).select(self.observed.is_plain)
+            self.outlying = DETECTORS.create(model.outliers).examine(judged, model.seed).flagged
             if self.outlying.all():
                 raise DataError(
                     f"All {counted(len(self.outlying), 'project')} were flagged as outliers. Raise the threshold."
                 )
-        self.history = self._filled.take(~self.outlying) if self.outlying.any() else self._filled
-        self.predictor = model.learn(self.history)
-
-    def narrow(self, projects: Projects) -> Projects:
-        """Only the features that the model uses."""
-        return projects if self._used.all() else projects.select(self._used)
-
-    def complete(self, new: Projects) -> Projects:
-        """New projects as the predictor takes them."""
-        new = self._fill(self.narrow(new))
-        if self.model.needs_size and np.isnan(new.size).any():
-            new = replace(new, size=np.where(np.isnan(new.size), np.median(self.observed.size), new.size))
-        return new
-
-    def positive(self, estimate: Floats) -> Floats:
-        """A linear model can estimate zero or less; a tenth of the least effort then stands in."""
-        return np.where(estimate <= 0, self.history.effort.min() / 10, estimate)
-
-    def predict(self, new: Projects) -> Prediction:
-        return self.predictor.predict(self.complete(new)) if len(new) else Prediction.even(np.empty(0))
-
-    def log_estimate(self, completed: Projects) -> Floats:
-        return np.log(self.positive(self.predictor.predict(completed).estimate)) if len(completed) else np.empty(0)
-
-    def forecast(self, new: Projects, prediction: Prediction | None = None) -> Forecast:
-        estimate, spread = self.predict(new) if prediction is None else prediction
-        doubt = self._doubt_of(new)
-        return Forecast(self.positive(estimate), np.sqrt(spread**2 + doubt / self._scale), self._errors, doubt)
-
-    def expected(self, forecast: Forecast) -> Floats:
-        """The mean effort; NaN for a history with no held-out error."""
-        if not len(forecast.errors):
-            return np.full(len(forecast.estimate), np.nan)
-        return self.overruns.mean(forecast.estimate, forecast.doubt)
-
-    def _doubt_of(self, new: Projects) -> Floats:
-        """The log variance added by gaps, and by values that the history has not seen."""
-        new = self.narrow(new)
-        cells = self._doubt.of_cells(new.unrecorded | unseen(self.history, new) | far_outside(self.history, new))
-        return cells + self._doubt.of_size(new) if self.uses_size else cells
+        self.history = self._filled.take(~self.outlying)
+        self._inputs = self.encoder.expanded(self.history)
+        self.predictor = model.fit(self._inputs)
 
     @property
     def uses_size(self) -> bool:
-        return self.model.needs_size or bool(self.observed.is_size.any())
+        return (self.model.uses_size or bool(self.observed.is_size.any())) and not np.isnan(self.observed.size[0])
+
+    def encode(self, projects: Projects) -> Projects:
+        """With the features as the model sees them, gaps and all."""
+        return self.encoder(projects.select(self._read))
+
+    def fill(self, encoded: Projects) -> Projects:
+        return encoded if self.model.reads_gaps else self._imputed(encoded)
+
+    def predict(self, filled: Projects) -> Prediction:
+        """The model's own figure, which a linear model can put at zero or less."""
+        return self.predictor.predict(self.encoder.expanded(filled)) if len(filled) else Prediction.even(np.empty(0))
+
+    def positive(self, estimate: Floats) -> Floats:
+        """A tenth of the least effort stands in for zero or less."""
+        return np.where(estimate <= 0, self.history.effort.min() / 10, estimate)
+
+    def log_estimate(self, filled: Projects) -> Floats:
+        """Of the `estimate` that a user would be given, before any effort is spent."""
+        estimate, spread = self.predict(filled)
+        return np.log(self.calibration(self.positive(estimate), spread, self._sizes(filled)).point)
+
+    def distribution(self, encoded: Projects, prediction: Prediction, variance: Floats | float = 0.0) -> Distribution:
+        """`variance` is any more doubt of the log outcome, such as an uncertain size brings."""
+        estimate, spread = prediction
+        spread = spread * self._widening(encoded, spread, variance)
+        fresh = self.calibration(self.positive(estimate), spread, self._sizes(encoded))
+        return fresh.given_at_least(encoded.outcome.floor)
 
     @cached_property
     def held_out(self) -> HeldOut:
         """Deleted outliers count too, since the next project may be one. Imputed efforts do not."""
-        estimate, spread = np.empty((2, len(self.observed)))
-        estimate[~self.outlying], spread[~self.outlying] = self.predictor.held_out()
-        if self.outlying.any():
-            estimate[self.outlying], spread[self.outlying] = self.predictor.predict(self._filled.take(self.outlying))
-        rows = np.flatnonzero(self.observed.measured & ~np.isnan(estimate))
-        estimate = self.positive(estimate[rows])
-        return HeldOut(
-            rows, estimate, spread[rows], np.log(self.observed.effort[rows] / estimate) * self.predictor.optimism
-        )
+        past = self.observed
+        estimate, spread = np.empty((2, len(past)))
+        estimate[~self.outlying], spread[~self.outlying] = held_out(self.model, self.predictor, self._inputs)
+        estimate[self.outlying], spread[self.outlying] = self.predict(self._filled.take(self.outlying))
+        rows, factors = np.flatnonzero(past.measured & ~np.isnan(estimate)), np.zeros(0)
+        if past.origin.dropped is not None:
+            place = np.full(past.origin.height, -1)
+            place[past.rows[rows]] = rows
+            hosts, factors = place[past.origin.dropped[0]], past.origin.dropped[1]
+            rows, factors = np.r_[rows, hosts[hosts >= 0]], factors[hosts >= 0]
+        actual = past.effort[rows] * np.exp(np.r_[np.zeros(len(rows) - len(factors)), factors])
+        sizes, bounds = self._sizes(past)[rows], np.zeros(len(rows), bool)
+        return HeldOut(rows, Errors(self.positive(estimate[rows]), spread[rows], actual, sizes, bounds))
 
     @cached_property
-    def overruns(self) -> Overruns:
-        return Overruns.of(self.held_out.estimate, self.held_out.ratio)
+    def calibration(self) -> Calibration:
+        rows, errors = self.held_out
+        unknown = self._unknown.of_cells(self.observed.unrecorded[rows])
+        errors = errors._replace(spread=np.sqrt(errors.spread**2 + unknown / self._unit_variance))
+        if len(self._running):
+            running = self.encode(self._running)
+            estimate, spread = self.predict(self.fill(running))
+            spread = spread * self._widening(running, spread, 0.0)
+            bounds = Errors(self.positive(estimate), spread, running.outcome.floor, self._sizes(running), estimate > 0)
+            errors = Errors._make(map(np.concatenate, zip(errors, bounds.take(bounds.at_least), strict=True)))
+        return Calibration(errors, centred=self.model.centred, optimism=self.predictor.optimism)
+
+    def _sizes(self, projects: Projects) -> Floats:
+        return projects.size if self.uses_size else np.full(len(projects), np.nan)
+
+    def _widening(self, encoded: Projects, spread: Floats, variance: Floats | float) -> Floats:
+        """By what factor gaps, and values that the history has not seen, widen each range."""
+        variance = variance + self._unknown.of_cells(encoded.unrecorded | unfamiliar(self.history, encoded))
+        variance = variance + self._unknown.of_size(encoded) if self.uses_size else variance
+        return np.asarray(np.sqrt(1 + variance / self._unit_variance / spread**2))
 
     @cached_property
-    def _scale(self) -> float:
-        """The variance of a log ratio at unit spread."""
-        errors = self.held_out.ratio / self.held_out.spread
+    def _unit_variance(self) -> float:
+        """Of a log error, at a spread of 1."""
+        errors = self.held_out.errors.ratio / self.held_out.errors.spread
         return max(np.pi / 2 * float(np.abs(errors).mean()) ** 2, 1e-6) if len(errors) else 1.0
 
     @cached_property
-    def _doubt(self) -> Doubt:
+    def _unknown(self) -> UnknownInputs:
         # Without a cycle, a backtest frees each fold's model as soon as it is done with it.
-        return Doubt(self.history, partial(Pipeline.log_estimate, weakref.proxy(self)), self._scale)
+        return UnknownInputs(self.history, partial(Pipeline._raw_log, weakref.proxy(self)), self._unit_variance)
 
-    @cached_property
-    def _errors(self) -> Floats:
-        rows, _, spread, ratio = self.held_out
-        spread = np.sqrt(spread**2 + self._doubt.of_cells(self.observed.unrecorded[rows]) / self._scale)
-        return self.predictor.smoothed(np.sort(ratio / spread))
+    def _raw_log(self, filled: Projects) -> Floats:
+        return np.log(self.positive(self.predict(filled).estimate))
 
     @cached_property
     def _filler(self) -> Filler:
-        return self._imputer.filler(self.observed, self.model.seed)
+        return self._imputer.filler(self._plain_history, self.model.seed)
 
-    def _fill(self, projects: Projects) -> Projects:
-        return projects if self.model.reads_gaps else self._imputed(projects)
+    @cached_property
+    def _plain_history(self) -> Projects:
+        return self.observed.select(self.observed.is_plain)
 
     def _imputed(self, projects: Projects) -> Projects:
-        if not projects.gaps.any():
+        plain = self._plain_history if projects is self.observed else projects.select(projects.is_plain)
+        if not plain.gaps.any():
             return projects
-        fills, key = (
-            {} if self._fills is None else self._fills,
-            (repr(self._imputer), self.model.seed, projects.rows.tobytes()),
-        )
+        fills = {} if self._fills is None else self._fills
+        key = (repr((self._imputer, plain.names)), self.model.seed, tuple(self.encoder.blanks), plain.rows.tobytes())
         if key not in fills:
-            fills[key] = self._filler(projects).values
-        return projects.with_values(fills[key])
+            fills[key] = self._filler(plain).values
+        values = projects.values.copy(order="K")
+        values[:, projects.is_plain] = fills[key]
+        return projects.with_values(values)

@@ -9,11 +9,12 @@ from effortframe import metrics
 from effortframe.core.arrays import Bools, Floats
 from effortframe.core.design import typical
 from effortframe.data.encoding import encode_history
+from effortframe.data.leaks import refuse_leaks
 from effortframe.data.names import Columns, Frame, as_list, descriptive, eager
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, quietly
-from effortframe.estimation.pipeline import Pipeline, usable
-from effortframe.evaluation.leaks import refuse_leaks
+from effortframe.estimation.learnt import usable
+from effortframe.estimation.pipeline import Pipeline
 from effortframe.evaluation.splits import random_splits
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.distances import METRICS
@@ -59,7 +60,8 @@ def compare_imputers(
     )
     models = {name: _model(spec, seed) for name, spec in specs.items()}
     frame = eager(history, "The history")
-    projects = encode_history(frame, descriptive(frame) if features is None else features)
+    carry = [name for model in models.values() for name in model.other_columns]
+    projects = encode_history(frame, descriptive(frame) if features is None else features, carry=carry)
     scored = projects.take(usable(projects, Regression()) & projects.measured)
     if len(scored) < 4:
         raise DataError(f"Comparing imputers needs at least 4 projects with an effort; there are {len(scored)}.")
@@ -119,7 +121,8 @@ def _model_figures(projects: Projects, model: Regression, seed: int) -> list[flo
     units, estimate = np.arange(len(projects)), np.empty(len(projects))
     for split in random_splits(units, "kfold", 10, 1, seed):
         pipeline = Pipeline(model, projects.take(split.history(projects, units)))
-        estimate[split.held] = pipeline.positive(pipeline.predict(projects.take(split.held).unfinished()).estimate)
+        held = pipeline.fill(pipeline.encode(projects.take(split.held).unstarted()))
+        estimate[split.held] = pipeline.positive(pipeline.predict(held).estimate)
     accuracy = pl.DataFrame({"effort": projects.effort, "estimate": estimate}).select(
         metrics.mre().mean(), metrics.pred()
     )

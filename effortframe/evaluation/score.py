@@ -3,16 +3,16 @@
 import polars as pl
 
 from effortframe import metrics
+from effortframe.data.marks import was_imputed
 from effortframe.data.names import Columns, Frame, chosen, eager, find, refuse_overwrite
-from effortframe.data.projects import was_imputed
-from effortframe.data.validation import checked
+from effortframe.data.validation import checked, unfinished
 from effortframe.errors import DataError, counted, warn
 
 
 def score(results: Frame, by: Columns = None) -> pl.DataFrame:
     """The accuracy of `estimate` against `effort`: one row per value of `by`, which defaults to `model` if present.
 
-    - `n`: the estimates scored. One with no actual effort, or an imputed one, is left out with a warning.
+    - `n`: the estimates scored. One whose effort is missing, imputed or unfinished is left out with a warning.
     - `mae`, `mdae`: mean and median absolute error. `sa`: standardised accuracy.
     - `mmre`, `mdmre`, `mmer`, `mdmer`, `mbre`, `mdbre`: means and medians of the relative errors, as fractions.
     - `pred25`: the share within 25% of the actual. `log_error`: the mean of |log(estimate / actual)|.
@@ -50,12 +50,13 @@ def scorable(frame: pl.DataFrame, **extra: pl.Series) -> pl.DataFrame:
         pl.col("effort").is_not_null(),
         pl.col("estimate").is_not_null(),
         pl.Series(~was_imputed(frame, ["effort"])[:, 0]),
+        ~unfinished(table),
     )
     if not kept.height:
         raise DataError("No row has both an `estimate` and a recorded `effort`, so there is nothing to score.")
     if kept.height < table.height:
         warn(
-            f"Left out {counted(table.height - kept.height, 'row')} with no estimate, or with no effort or an "
-            "imputed one."
+            f"Left out {counted(table.height - kept.height, 'row')} with no estimate, or with no effort, an "
+            "imputed one or an unfinished one."
         )
     return kept

@@ -1,14 +1,15 @@
 """Which projects a backtest learns from, and which it estimates."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, members
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, counted, warn
+from effortframe.errors import DataError, Option, counted, warn
 
+FEWEST_IN_TIME = 5
 MOST_LEFT_OUT = 5_000  # leave-one-out fits once per project
 
 
@@ -24,15 +25,30 @@ class Split(NamedTuple):
         return np.flatnonzero(rest if self.cut_off is None else rest & (known_from(projects) < self.cut_off))
 
 
+def default_cv(projects: Projects, repeats: int | None, min_history: int) -> Literal["kfold", "time"]:
+    """Time order wherever the dates allow it: shuffled folds let later projects teach earlier ones."""
+    if np.isnan(projects.when).mean() > 0.5:
+        return "kfold"
+    if (repeats or 1) == 1 and len(_ready(projects, min_history)[1]) >= FEWEST_IN_TIME:
+        return "time"
+    why = "repeats need random folds" if (repeats or 1) > 1 else "too few started after enough others had finished"
+    warn(f"The projects have dates, but {why}, so the folds are shuffled. The scores may flatter.")
+    return "kfold"
+
+
 def random_splits(units: Ints, cv: str, folds: int, repeats: int, seed: int) -> Iterator[Split]:
     """`units` numbers the groups of projects that must stay together, from 0."""
     count = int(units.max()) + 1
     if count < 2:
-        raise DataError(f"A backtest needs at least 2 projects, or 2 groups with `group`; there is {count}.")
+        raise DataError(
+            "A backtest needs at least 2 projects, or 2 groups with ", Option("group"), f"; there is {count}."
+        )
     if cv == "loo":
         if count > MOST_LEFT_OUT:
             raise DataError(
-                f'Leave-one-out would fit {count:,} times, past the limit of {MOST_LEFT_OUT:,}. Use cv="kfold".'
+                f"Leave-one-out would fit {count:,} times, past the limit of {MOST_LEFT_OUT:,}. Use ",
+                Option("cv", "kfold"),
+                ".",
             )
         yield from (Split(0, fold, rows) for fold, rows in enumerate(members(units)))
         return
@@ -48,20 +64,22 @@ def time_splits(projects: Projects, windows: int, min_history: int) -> list[Spli
 
     With more start dates than `windows`, neighbouring ones share the history of the earliest among them.
     """
-    when, finished = projects.when, np.sort(known_from(projects))
-    if np.isnan(finished).all():
-        raise DataError("A time-ordered backtest needs dates. Name them with prepare(start=..., finish=...).")
+    if np.isnan(projects.when).all():
+        dates = Option("start", ..., of="prepare"), " and ", Option("finish", ..., of="prepare")
+        raise DataError("A time-ordered backtest needs dates. Name them with ", *dates, ".")
     if np.isnan(projects.start).all() or np.isnan(projects.finish).all():
         warn(
             "With only one of start_date and finish_date, projects are taken to last no time, so a project may learn "
             "from one that overlapped it. Give both for a strict test."
         )
-    elif np.isnan(projects.start).any():
-        when = projects.start
-    ready = np.flatnonzero(~np.isnan(when) & (np.searchsorted(finished, when) >= min_history))
+    when, ready = _ready(projects, min_history)
     if not len(ready):
         raise DataError(
-            f"No project started after {min_history} others had finished. Lower `min_history`, or use another `cv`."
+            f"No project started after {min_history} others had finished. Lower ",
+            Option("min_history"),
+            ", or use another ",
+            Option("cv"),
+            ".",
         )
     if len(ready) < len(projects):
         warn(
@@ -73,6 +91,12 @@ def time_splits(projects: Projects, windows: int, min_history: int) -> list[Spli
         starts = np.unique(np.sort(when[ready])[np.arange(windows) * len(ready) // windows])
     parts = members(np.searchsorted(starts, when[ready], "right"))
     return [Split(0, fold, ready[rows], float(starts[fold])) for fold, rows in enumerate(parts)]
+
+
+def _ready(projects: Projects, min_history: int) -> tuple[Floats, Ints]:
+    """When each project was estimated, and those that had enough history by then."""
+    when = projects.finish if np.isnan(projects.start).all() else projects.start
+    return when, np.flatnonzero(~np.isnan(when) & (np.searchsorted(np.sort(known_from(projects)), when) >= min_history))
 
 
 def known_from(projects: Projects) -> Floats:

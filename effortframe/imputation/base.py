@@ -54,6 +54,11 @@ class Imputer(ABC):
         return ()
 
     @property
+    def other_columns(self) -> list[str]:
+        """Columns to carry as they are."""
+        return as_list(self.by)
+
+    @property
     def copies(self) -> int | None:
         """How many completed copies a multiple imputation was asked for."""
         return None

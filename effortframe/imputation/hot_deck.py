@@ -59,8 +59,12 @@ class Sequential(HotDeck):
 
     order_by: str | Sequence[str] | None = None
 
+    @property
+    def other_columns(self) -> list[str]:
+        return [*super().other_columns, *as_list(self.order_by)]
+
     def chooser(self, donors: Projects, recipients: Projects, seed: int) -> Chooser:
-        shift = 0 if recipients.source is donors.source else donors.source.height
+        shift = 0 if recipients.origin.columns is donors.origin.columns else donors.origin.height
         order = pl.DataFrame({"row": np.r_[donors.rows, recipients.rows + shift]})
         for index, name in enumerate(as_list(self.order_by)):
             past, own = donors.column(name), recipients.column(name)

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Ints
-from effortframe.data.encoding import decode, encode, encode_like, name_lists
+from effortframe.data.encoding import encode, encode_like, name_lists, refuse_empty_columns
+from effortframe.data.features import Feature
+from effortframe.data.marks import imputed_lists
 from effortframe.data.names import (
     IMPUTED,
     Columns,
@@ -17,13 +19,11 @@ from effortframe.data.names import (
     descriptive,
     eager,
     find,
-    has_own,
     refuse_overwrite,
     values_of,
 )
-from effortframe.data.projects import Feature, Projects
-from effortframe.data.sentinels import refuse_empty_columns
-from effortframe.errors import DataError, counted, listing, warn
+from effortframe.data.projects import Projects
+from effortframe.errors import DataError, Option, counted, listing, warn
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filling, Imputer, name_columns
 from effortframe.registry import Spec, check_count
@@ -52,8 +52,8 @@ def impute(
     (105.0, 2.5, ['team'])
     """
     job = _Job.plan(eager(frame), features, method, donors, seed, options)
-    frame = job.recipients.source
-    if not has_own(frame, IMPUTED):
+    frame = job.frame
+    if imputed_lists(frame) is None:
         refuse_overwrite(frame, IMPUTED, "impute")
     if job.imputer.drops_rows:
         return _complete_cases(job)
@@ -100,7 +100,7 @@ def imputed_cells(
             tables.append(
                 pl.DataFrame({"project_id": ids.gather(rows)}).with_columns(
                     column=pl.lit(feature.name),
-                    value=as_text(decode(filling.values[rows, column], feature)),
+                    value=as_text(feature.decoded(filling.values[rows, column])),
                     method=pl.lit(name),
                     donors=donor_ids.gather(flat).reshape((len(rows), picks.shape[1])).arr.to_list().list.drop_nulls(),
                     imputation=pl.lit(number, pl.Int64),
@@ -111,6 +111,7 @@ def imputed_cells(
 
 
 class _Job(NamedTuple):
+    frame: pl.DataFrame
     imputer: Imputer
     donors: Projects
     recipients: Projects
@@ -132,15 +133,19 @@ class _Job(NamedTuple):
         source = frame if donors is None else eager(donors, "`donors`")
         names = chosen(source, _default_features(frame, source) if features is None else chosen(frame, features))
         if not names:
-            raise DataError("There is no column to impute. Name some in `features`.")
+            raise DataError("There is no column to impute. Name some in ", Option("features"), ".")
         if "project_id" in names:
-            raise DataError("'project_id' cannot be imputed. Leave it out of `features`.")
-        past = encode(source, list(dict.fromkeys(names + chosen(source, imputer.also_reads))))
-        own = past if source is frame else encode_like(frame, past, "projects")
+            raise DataError("'project_id' cannot be imputed. Leave it out of ", Option("features"), ".")
+        carry = imputer.other_columns
+        past = encode(source, list(dict.fromkeys(names + chosen(source, imputer.also_reads))), carry=carry)
+        own = past if source is frame else encode_like(frame, past, "projects", carry=carry)
+        if (effort := find(source.columns, "effort")) in past.names and past.outcome.at_least.any():
+            so_far = past.outcome.at_least[:, None] & (np.array(past.names) == effort)
+            past = past.with_values(np.where(so_far, np.nan, past.values))  # no donor's final effort
         if len(own) and not imputer.drops_rows:
             refuse_empty_columns(past)
         targets = [(column, own.features[column]) for column in own.listed[: len(names)]]
-        return cls(imputer, past, own, targets, seed)
+        return cls(frame, imputer, past, own, targets, seed)
 
     def fillings(self) -> Iterator[Filling]:
         gaps = self.recipients.gaps
@@ -183,25 +188,25 @@ def _complete_cases(job: _Job) -> pl.DataFrame:
             f"Listwise deletion dropped {(~complete).sum():,} of {counted(len(projects), 'row')}, for gaps in "
             f"{columns}."
         )
-    frame = projects.source[np.sort(projects.rows[complete])]
-    return frame if has_own(frame, IMPUTED) else frame.with_columns(imputed=pl.lit([], pl.List(pl.String)))
+    frame = job.frame[np.sort(projects.rows[complete])]
+    return frame if "imputed" in frame else frame.with_columns(imputed=pl.lit([], pl.List(pl.String)))
 
 
 def _completed(job: _Job, filling: Filling) -> pl.DataFrame:
-    projects, frame = job.recipients, job.recipients.source
+    projects, frame = job.recipients, job.frame
     names = chosen(frame, [feature.name for _, feature in job.targets])
     filled = np.zeros((len(projects), len(names)), bool)
     columns = []
     for index, (column, feature) in enumerate(job.targets):
         gaps = np.flatnonzero(projects.gaps[:, column])
         filled[projects.rows[gaps], index] = True
-        fills = decode(filling.values[gaps, column], feature)
+        fills = feature.decoded(filling.values[gaps, column])
         columns.append(
             _with_fills(values_of(frame, names[index]), feature, projects.rows[gaps], fills).alias(names[index])
         )
     listed = name_lists(filled, names)
-    if has_own(frame, IMPUTED):
-        listed = frame["imputed"].fill_null([]).list.concat(listed).list.unique(maintain_order=True)
+    if (earlier := imputed_lists(frame)) is not None:
+        listed = earlier.fill_null([]).list.concat(listed).list.unique(maintain_order=True)
     return frame.with_columns(*columns, imputed=listed)
 
 

@@ -5,11 +5,10 @@ takes the value of one of the `k` donors whose own prediction is closest. Copies
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints, z_scale
+from effortframe.core.arrays import Floats, Ints, ranks, z_scale
 from effortframe.core.design import Design
 from effortframe.data.keyed_draws import keys, uniform
 from effortframe.data.projects import Projects
@@ -37,7 +36,16 @@ class MeanMatching(Imputer):
         return self.m
 
     def learn(self, donors: Projects, seed: int) -> Filler:
-        return partial(self._fill, donors, seed)
+        """The chain visits the columns in an order that their values decide, so that their names do not."""
+        order = np.array(sorted(range(len(donors.features)), key=lambda at: _signature(donors.values[:, at])), np.intp)
+        ordered = donors.select(order)
+
+        def fill(recipients: Projects) -> Filling:
+            filling = self._fill(ordered, seed, ordered if recipients is donors else recipients.select(order))
+            sources = [(int(order[column]), rows, picked) for column, rows, picked in filling.sources]
+            return Filling(filling.values[:, np.argsort(order)], sources)
+
+        return fill
 
     def _fill(self, donors: Projects, seed: int, recipients: Projects) -> Filling:
         """Other recipients ride along with the donors' own chain, and never influence it."""
@@ -70,6 +78,11 @@ class MeanMatching(Imputer):
         for column, rows, _, _ in needs:
             filling.copy_from(donors, column, rows[rows >= first] - first, picked[column][rows >= first])
         return filling
+
+
+def _signature(column: Floats) -> tuple[int, list[float]]:
+    """The fewest gaps first, as in mice's monotone order; then by the ranks of the first values, in any unit."""
+    return int(np.isnan(column).sum()), ranks(column[:200]).tolist()
 
 
 def _coefficients(observed: Floats, own: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:

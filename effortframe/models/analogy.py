@@ -17,7 +17,7 @@ from effortframe.core.neighbours import nearest, nearest_others
 from effortframe.core.neighbours.points import Neighbours
 from effortframe.data.projects import Projects
 from effortframe.data.similarity import Space
-from effortframe.errors import DataError, counted
+from effortframe.errors import DataError, Option, counted
 from effortframe.models.base import Analogues, Model, Prediction, Predictor
 from effortframe.outliers.mantel import inputs as mantel_inputs
 from effortframe.registry import check_between, check_choice, check_count
@@ -61,7 +61,9 @@ class Analogy(Model):
         check_choice("coding", self.coding, ("onehot", "dummy"))
         check_choice("selection", self.select, (None, "forward", "mantel"))
         if not isinstance(self.weights, Mapping | None):
-            raise DataError(f"`weights` maps feature names to numbers, such as {{'size': 2}}; got {self.weights!r}.")
+            raise DataError(
+                Option("weights"), f" maps feature names to numbers, such as {{'size': 2}}; got {self.weights!r}."
+            )
         for name, weight in (self.weights or {}).items():
             if weight != 0:
                 check_between(f"weights[{name!r}]", weight, 0, 1e9)
@@ -70,9 +72,11 @@ class Analogy(Model):
     def needs_size(self) -> bool:
         return self.adjust == "size"
 
-    def learn(self, history: Projects) -> Predictor:
+    def fit(self, history: Projects) -> Predictor:
         if self.k != "auto" and self.k > len(history):
-            raise DataError(f"k={self.k} is more than the {counted(len(history), 'project')} to learn from. Lower `k`.")
+            raise DataError(
+                Option("k", self.k), f" is more than the {counted(len(history), 'project')} to learn from. Lower it."
+            )
         weights, given = np.ones(len(history.features)), self.weights or {}
         weights[history.columns(list(given))] = list(given.values())
         if self.select and len(history) > 3:

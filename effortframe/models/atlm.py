@@ -14,7 +14,7 @@ from effortframe.models.linear import SCALES, Linear, Regressors
 class ATLM(Model):
     """Least squares, with the effort and each number as it is, rooted or logged: whichever is least skewed."""
 
-    def learn(self, history: Projects) -> Predictor:
+    def fit(self, history: Projects) -> Predictor:
         columns = zip(history.values.T, history.is_category, strict=True)
         scales = ["none" if categorical else least_skewed(values) for values, categorical in columns]
         return Linear(Regressors.learn(history, scales), least_skewed(history.effort))

@@ -67,5 +67,5 @@ class Scales:
 
     @staticmethod
     def _numbers(projects: Projects) -> Floats:
-        size = projects.values[:, projects.is_size] if projects.is_size.any() else projects.size
+        size = np.where(np.isnan(projects.size), 1, projects.size)  # a history with no size has one size
         return np.column_stack([size, projects.values[:, ~projects.is_category & ~projects.is_size]])

@@ -1,16 +1,17 @@
 """What every model provides: a frozen description, and the predictor that it learns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.data.names import as_list
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError
+from effortframe.errors import DataError, Option
 from effortframe.imputation import IMPUTERS
 from effortframe.models import MODELS
 from effortframe.outliers import DETECTORS
@@ -37,18 +38,19 @@ class Analogues(NamedTuple):
 
 
 class Predictor(ABC):
+    """Only `predict` is required."""
+
     optimism = 1.0  # by what factor real errors exceed the held-out ones
 
     @abstractmethod
     def predict(self, new: Projects) -> Prediction: ...
 
-    @abstractmethod
-    def held_out(self) -> Prediction:
-        """Each project of the history as predicted without its own effort; NaN where that cannot be done."""
+    def held_out(self) -> Prediction | None:
+        """A shortcut to predicting each project of the history without its own effort; NaN where that cannot be done.
 
-    def smoothed(self, errors: Floats) -> Floats:
-        """The sorted held-out errors, as the ranges should use them."""
-        return errors
+        Without one, the model is fitted again for each of ten folds.
+        """
+        return None
 
     def horizon(self, new: Projects) -> Floats:
         """How far each date lies outside the history's period, in lengths of that period; 0 if dates play no part."""
@@ -73,15 +75,23 @@ class Predictor(ABC):
 class Model(ABC):
     """`impute` and `outliers` each take a method's name, or a name with options: `{"method": "knn", "k": 3}`.
 
-    Both steps are learnt from the history alone, and again in every fold of a backtest.
+    Both steps are learnt from the history alone, and again in every fold of a backtest. `known` vouches for columns
+    that seem to give the effort away, but really are known before a project starts.
     """
 
     impute: Spec = "auto"
     outliers: Spec | None = None
     seed: int = 0
+    known: str | Sequence[str] = ()
+
+    # It aims at the median, so its estimate is read from its distribution. A published method keeps its own figure.
+    centred: ClassVar[bool] = False
+    native_kinds: ClassVar[tuple[str, ...]] = ()  # of feature that it reads as they are, though they are not plain
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, least=0)
+        if not isinstance(self.known, Sequence) or not all(isinstance(name, str) for name in self.known):
+            raise DataError(Option("known"), f" must name columns; got {self.known!r}.")
         IMPUTERS.create(self.impute)
         if self.outliers is not None:
             DETECTORS.create(self.outliers)
@@ -91,8 +101,8 @@ class Model(ABC):
         return f"{type(self).__name__}({options})"
 
     @abstractmethod
-    def learn(self, history: Projects) -> Predictor:
-        """Every project has an effort and, if `needs_size`, a size. Features have gaps only if `reads_gaps`."""
+    def fit(self, history: Projects) -> Predictor:
+        """Every project has an effort. All have a size, or none. Features have gaps only if `reads_gaps`."""
 
     @property
     def name(self) -> str:
@@ -101,6 +111,17 @@ class Model(ABC):
     @property
     def needs_size(self) -> bool:
         return False
+
+    @property
+    def uses_size(self) -> bool:
+        """Where there is one, even if it is not among the features."""
+        return self.needs_size
+
+    @property
+    def other_columns(self) -> list[str]:
+        """What it reads beside the roles and the features."""
+        detector = DETECTORS.create(self.outliers) if self.outliers is not None else None
+        return [*IMPUTERS.create(self.impute).other_columns, *as_list(detector.by if detector else None)]
 
     @property
     def reads_features(self) -> bool:
@@ -120,13 +141,3 @@ def as_model(model: Model | Spec) -> Model:
     if isinstance(model, type) and issubclass(model, Model):
         raise DataError(f"Give the model with its brackets: ef.{model.__name__}().")
     return model if isinstance(model, Model) else MODELS.create(model)
-
-
-def cross_validated(learn: Callable[[Projects], Predictor], history: Projects) -> Prediction:
-    """Held-out predictions from ten refits, for models with no shortcut to leave-one-out."""
-    estimate, spread = np.full(len(history), np.nan), np.ones(len(history))
-    fold = np.arange(len(history)) % 10
-    for held in (fold == number for number in np.unique(fold)):
-        if (~held).sum() >= 2:
-            estimate[held], spread[held] = learn(history.take(~held)).predict(history.take(held))
-    return Prediction(estimate, spread)

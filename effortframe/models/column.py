@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from effortframe.data.encoding import positive_column
 from effortframe.data.names import fold
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError
+from effortframe.errors import DataError, Option
 from effortframe.models.base import Model, Prediction, Predictor
 
 
@@ -18,13 +18,19 @@ class Column(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.column, str) or fold(self.column) == "effort":
-            raise DataError(f"`column` must name a column of estimates, and not the effort; got {self.column!r}.")
+            raise DataError(
+                Option("column"), f" must name a column of estimates, and not the effort; got {self.column!r}."
+            )
 
     @property
     def reads_features(self) -> bool:
         return self.outliers is not None
 
-    def learn(self, history: Projects) -> Predictor:
+    @property
+    def other_columns(self) -> list[str]:
+        return [*super().other_columns, self.column]
+
+    def fit(self, history: Projects) -> Predictor:
         return _Given(self.column, history)
 
 
@@ -33,7 +39,7 @@ class _Given(Predictor):
         self.column, self.past = column, positive_column(history, column, gaps=True)
 
     def predict(self, new: Projects) -> Prediction:
-        return Prediction.even(positive_column(new, self.column, gaps=False))
+        return Prediction.even(positive_column(new, self.column, gaps=True))
 
     def held_out(self) -> Prediction:
         return Prediction.even(self.past)

@@ -111,7 +111,7 @@ class Linear(Predictor):
         value, leverage = self.linear(new)
         return Prediction(self._effort(value, new), np.sqrt(1 + leverage))
 
-    def held_out(self) -> Prediction:
+    def held_out(self) -> Prediction | None:
         residuals = self.y - self.linear(self.terms.history)[0]
         return Prediction(self._effort(self.y - residuals / self.fit.slack, self.terms.history), self.fit.slack**-0.5)
 

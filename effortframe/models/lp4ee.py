@@ -8,8 +8,8 @@ import polars as pl
 
 from effortframe.core.arrays import Floats, spaced
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError
-from effortframe.models.base import Model, Prediction, Predictor, cross_validated
+from effortframe.errors import DataError, Option
+from effortframe.models.base import Model, Prediction, Predictor
 
 DIRECT = 3_000  # rows that the solver takes at once
 
@@ -18,9 +18,9 @@ DIRECT = 3_000  # rows that the solver takes at once
 class LP4EE(Model):
     """A weighted sum of the numeric features, by linear programming. As published, it does not use categories."""
 
-    def learn(self, history: Projects) -> Predictor:
+    def fit(self, history: Projects) -> Predictor:
         if history.is_category.all():
-            raise DataError("LP4EE needs a numeric feature. Add `size` to `features`.")
+            raise DataError("LP4EE needs a numeric feature, such as size. Add one to ", Option("features"), ".")
         return _WeightedSum(history)
 
 
@@ -34,11 +34,9 @@ class _WeightedSum(Predictor):
     def predict(self, new: Projects) -> Prediction:
         return Prediction.even(new.numbers @ self.weights)
 
-    def held_out(self) -> Prediction:
+    def held_out(self) -> Prediction | None:
         # With a hundred projects per weight, no one of them moves the fit enough to be worth ten refits.
-        if len(self.history) > 100 * len(self.weights):
-            return self.predict(self.history)
-        return cross_validated(_WeightedSum, self.history)
+        return self.predict(self.history) if len(self.history) > 100 * len(self.weights) else None
 
     def coefficients(self) -> pl.DataFrame:
         numeric = self.history.select(~self.history.is_category)

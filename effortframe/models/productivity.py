@@ -22,7 +22,7 @@ class Productivity(Model):
     def reads_features(self) -> bool:
         return self.outliers is not None
 
-    def learn(self, history: Projects) -> Predictor:
+    def fit(self, history: Projects) -> Predictor:
         return _MedianRate(history)
 
 

@@ -11,12 +11,13 @@ from effortframe.core import moment_regression
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.least_squares import Step, least_squares, stepwise
 from effortframe.core.normal import Normal, maximum_likelihood
-from effortframe.data.projects import Feature, Projects
+from effortframe.data.features import Number
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.fiml import stated_fit
 from effortframe.imputation.impute import copy_seeds
-from effortframe.models.base import Model, Prediction, Predictor, cross_validated
+from effortframe.models.base import Model, Prediction, Predictor
 from effortframe.models.linear import Linear, Regressors
 from effortframe.registry import check_between, check_choice
 
@@ -52,7 +53,7 @@ class Regression(Model):
     def reads_gaps(self) -> bool:
         return self.missing == "fiml" or self.copies > 1
 
-    def learn(self, history: Projects) -> Predictor:
+    def fit(self, history: Projects) -> Predictor:
         if len(history) < 2:
             raise DataError(f"A regression needs at least 2 projects; there is {counted(len(history), 'project')}.")
         kind = _FullInformation if self.missing == "fiml" else _Pooled if self.copies > 1 else _Ordinary
@@ -73,10 +74,10 @@ class _Ordinary(Linear):
             kept, self.steps = stepwise(matrix, self.y, self.terms.design.source, model.enter, model.remove)
             self.terms = self.terms.only(kept)
 
-    def held_out(self) -> Prediction:
+    def held_out(self) -> Prediction | None:
         # Selection sees every effort, which flatters leave-one-out unless there are many projects per candidate.
         if self.model.select and not self.model.reads_gaps and len(self.y) < 100 * len(self.history.features):
-            return cross_validated(self.model.learn, self.history)
+            return None
         return super().held_out()
 
     def details(self) -> dict[str, Any]:
@@ -147,7 +148,7 @@ class _Pooled(_WithGaps):
     def __init__(self, model: Regression, history: Projects) -> None:
         super().__init__(model, history)
         scaled = history.logged() if model.log else history
-        outcome = Feature("effort", "number", len(history.features))
+        outcome = Number("effort", len(history.features))
         joined = replace(
             history, features=(*history.features, outcome), values=np.column_stack([scaled.values, self.y])
         )

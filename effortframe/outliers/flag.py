@@ -5,18 +5,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from effortframe.core.arrays import Bools, Floats, Ints, blocks, spaced
+from effortframe.core.design import Standardised
 from effortframe.data.encoding import encode_history
-from effortframe.data.names import FLAGGED, Columns, Frame, eager, has_own, refuse_overwrite
+from effortframe.data.marks import dropped_column
+from effortframe.data.names import FLAGGED, Columns, Frame, as_list, eager, has_own, refuse_overwrite
 from effortframe.data.projects import Projects
 from effortframe.outliers import DETECTORS
 from effortframe.outliers.base import Findings
 from effortframe.registry import Spec, check_count
 
+SAMPLE = 2_000
+
 
 def flag_outliers(
     frame: Frame, features: Columns = None, method: Spec = "cooks", *, seed: int = 0, **options: Any
 ) -> pl.DataFrame:
-    """Add `is_outlier`, `outlier_score` and `outlier_reason`.
+    """Add `is_outlier`, `outlier_score`, `outlier_reason`, and `dropped_outliers` for if you filter them out.
 
     `features` defaults to `size`. `is_outlier` is never null: a row that cannot be judged, such as one with a gap, is
     kept, with a null score and the reason. Every method takes `by=` to judge within groups, and `log=` to take logs
@@ -27,7 +32,7 @@ def flag_outliers(
     [520]
     """
     frame = eager(frame)
-    if not (again := has_own(frame, FLAGGED)):
+    if not has_own(frame, FLAGGED):
         refuse_overwrite(frame, FLAGGED, "flag_outliers")
     projects, findings = _examine(frame, features, method, seed, options)
     order = projects.source_order
@@ -36,15 +41,47 @@ def flag_outliers(
         pl.Series("outlier_score", findings.score[order], nan_to_null=True),
         findings.reasons(projects.names)[order].alias("outlier_reason"),
     ]
-    return frame.with_columns(added) if again else frame.hstack(added)
+    return frame.with_columns(*added, _stand_ins(frame, projects, findings.flagged))
 
 
 def drop_outliers(
     frame: Frame, features: Columns = None, method: Spec = "cooks", *, seed: int = 0, **options: Any
 ) -> pl.DataFrame:
-    """The rows that `flag_outliers` does not flag, with the frame's own columns."""
-    projects, findings = _examine(eager(frame), features, method, seed, options)
-    return projects.source[np.sort(projects.rows[~findings.flagged])]
+    """The rows that `flag_outliers` does not flag, plus `dropped_outliers`.
+
+    The next project may be an outlier too, so that column keeps the ranges of later estimates honest: each dropped row
+    is recorded on a kept one of about its expected effort, as the factor between the two, such as `x2.4`.
+    """
+    frame = eager(frame)
+    projects, findings = _examine(frame, features, method, seed, options)
+    frame = frame.with_columns(_stand_ins(frame, projects, findings.flagged))
+    return frame[np.sort(projects.rows[~findings.flagged])]
+
+
+def _stand_ins(frame: pl.DataFrame, projects: Projects, flagged: Bools) -> pl.Series:
+    """The column `dropped_outliers`, with those of earlier calls."""
+    hosts, factors = projects.origin.dropped or (np.empty(0, np.intp), np.empty(0))
+    judged = projects.measured & projects.complete
+    if flagged.any() and (kept := np.flatnonzero(judged & ~flagged)).size:
+        gone, logged = np.flatnonzero(flagged), projects.logged()
+        fitted = _trend(logged, kept[spaced(len(kept), SAMPLE)])
+        kept = kept[np.argsort(np.rint((fitted[kept] - fitted[kept[0]]) * 1e7), kind="stable")]
+        host = kept[np.searchsorted(fitted[kept], fitted[gone] - 1e-6).clip(0, len(kept) - 1)]
+        residual, moved, shift = logged.effort - fitted, np.arange(frame.height), np.zeros(frame.height)
+        moved[projects.rows[gone]], shift[projects.rows[gone]] = projects.rows[host], residual[gone] - residual[host]
+        hosts = np.r_[hosts, projects.rows[gone]]
+        hosts, factors = moved[hosts], np.r_[factors, np.zeros(len(gone))] + shift[hosts]
+    return dropped_column(frame.height, hosts, factors)
+
+
+def _trend(logged: Projects, sample: Ints) -> Floats:
+    """Each project's log effort, by a ridge regression on the sample."""
+    design = Standardised.learn(logged.values[sample], logged.is_category)
+    matrix = design(logged.values[sample])
+    slopes = np.linalg.solve(
+        matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (logged.effort[sample] - logged.effort[sample].mean())
+    )
+    return np.concatenate([design(logged.values[rows]) @ slopes for rows in blocks(len(logged), len(slopes))])
 
 
 def _examine(
@@ -52,5 +89,5 @@ def _examine(
 ) -> tuple[Projects, Findings]:
     detector = DETECTORS.create(method, **options)
     check_count("seed", seed, least=0)
-    projects = encode_history(frame, features)
+    projects = encode_history(frame, features, carry=as_list(detector.by))
     return projects, detector.examine(projects, seed)

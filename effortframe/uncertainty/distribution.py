@@ -1,104 +1,166 @@
-"""Ranges and means from the errors that a model made on projects that it had not seen.
+"""The distributions of a batch of outcomes. Every column of a result, every total and every date is read from one.
 
-An error is log(actual / estimate) over the project's spread. The i-th smallest of n errors is taken as the
-i / (n + 1) quantile of the next, which is exact for exchangeable projects whatever their distribution.
+A row's log outcome is its `location`, plus its `scale` times an error. The error's quantiles are tabulated against the
+logit of the probability and go on in a straight line, which gives the outcome a power-law tail: work that has already
+run far over is then expected to need a share of that again. Two things can change a row: a habit, which is a chance of
+taking exactly one amount, and a floor that the outcome has already reached.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
-from effortframe.core.arrays import Floats
+from effortframe.core.arrays import Bools, Floats, Ints, blocks
 
-BAND, MOST_BANDS = 60, 10
-LONE_OVERRUN = 1.5  # in logs
-MOST_DOUBT = 1.0  # past this log variance, a mean says more about the assumed tail than about the project
-
-
-@dataclass(frozen=True)
-class Forecast:
-    estimate: Floats
-    spread: Floats
-    errors: Floats  # sorted
-    doubt: Floats  # the log variance that the project's own unknowns add, which `spread` includes
-
-    def supports(self, probability: float) -> bool:
-        return len(self.errors) >= errors_needed(probability)
-
-    def quantile(self, probability: float) -> Floats:
-        """NaN where there are too few errors to place it."""
-        if not self.supports(probability):
-            return np.full(len(self.estimate), np.nan)
-        return np.asarray(self.estimate * np.exp((self.spread * self.error_at(np.array(probability))).clip(-50, 50)))
-
-    def error_at(self, probability: Floats) -> Floats:
-        return np.asarray(np.interp(probability, self._positions, self.errors))
-
-    def range(self, level: float) -> tuple[Floats, Floats]:
-        low, high = self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
-        return np.minimum(low, self.estimate), np.maximum(high, self.estimate)
-
-    def chance_above(self, budget: Floats) -> Floats:
-        """The inverse of `quantile`. Past the extreme errors, the chance decays as an exponential tail would."""
-        if not self.supports(0.25):
-            return np.full(len(self.estimate), np.nan)
-        error, errors = np.log(budget / self.estimate) / self.spread + 1e-9, self.errors
-        decay = max(float(np.abs(errors - np.median(errors)).mean()), 1e-12)
-        tail = np.exp(-np.maximum(error - errors[-1], errors[0] - error).clip(0) / decay) / (len(errors) + 1)
-        inside = 1 - np.interp(error, errors, self._positions)
-        return np.asarray(np.select([error > errors[-1], error < errors[0]], [tail, 1 - tail], inside))
-
-    @property
-    def _positions(self) -> Floats:
-        return np.arange(1, len(self.errors) + 1) / (len(self.errors) + 1)
+STEP = 0.1
+LOGITS = np.arange(-70, 71) * STEP  # where errors are tabulated
+LEVELS = 1 / (1 + np.exp(-LOGITS))
+RAREST = 5e-4  # means and draws stop at this tail, past which the history has nothing to say
+_SAME = 1e-9  # amounts this close, in logs, are equal
 
 
 @dataclass(frozen=True)
-class Overruns:
-    """Held-out log(actual / estimate), in bands of projects with similar estimates.
+class Distribution:
+    """Methods take one value for all rows, one per row, or a matrix with a row each. NaN shapes give NaN answers."""
 
-    Means and totals use these as they happened. They depend on the far tail, and scaling a small task's hundredfold
-    overrun by a large project's spread would make them absurd.
-    """
-
-    centres: Floats  # each band's median log estimate
-    ratios: list[Floats]
+    shapes: Floats  # a table of error quantiles, one row per shape
+    point: Floats  # the estimate, which for some models is not the median
+    location: Floats
+    scale: Floats
+    shape: Floats  # a row of `shapes`; a fraction blends two
+    habit: Floats  # the log of the habitual amount
+    habit_chance: Floats
+    floor: Floats
 
     @classmethod
-    def of(cls, estimate: Floats, ratio: Floats) -> Self:
-        # One or two mistyped efforts would swamp a mean, so none counts for much more than the next worst do.
-        fence = np.sort(ratio)[-1 - min(len(ratio) // 4, 2 + len(ratio) // 500)] + LONE_OVERRUN
-        ratio = np.minimum(ratio, fence)
-        steps = np.rint(1e7 * np.log(estimate / estimate.max())).astype(np.intp)
-        order = np.argsort(steps * len(ratio) + np.arange(len(ratio)))  # stable, and far quicker than asking for that
-        bands = np.array_split(order, int(np.clip(len(order) // BAND, 1, MOST_BANDS)))
-        return cls(
-            np.array([np.log(estimate[rows[len(rows) // 2]]) for rows in bands]), [ratio[rows] for rows in bands]
-        )
+    def of(cls, shapes: Floats, point: Floats, scale: Floats, shape: Floats) -> Self:
+        nothing = np.zeros(len(point))
+        return cls(shapes, point, np.log(point), scale, shape, nothing, nothing, nothing)
 
-    def place(self, estimate: Floats) -> Floats:
-        """Each estimate's position among the bands, from 0; a fraction between two."""
-        # Bands with one centre, where many estimates are equal, count as their middle.
-        centres, band, count = np.unique(
-            (self.centres - self.centres[0]).round(7), return_index=True, return_counts=True
-        )
-        return np.asarray(np.interp(np.log(estimate) - self.centres[0], centres, band + (count - 1) / 2))
+    @classmethod
+    def of_draws(cls, draws: Floats) -> Self:
+        """From a row of simulated outcomes for each."""
+        ordered, count = np.sort(np.log(draws), axis=1), draws.shape[1]
+        shapes = np.array([tabulated(row, np.arange(1, count + 1) / (count + 1)) for row in ordered])
+        middle = shapes[:, len(LOGITS) // 2]
+        return cls.of(shapes - middle[:, None], np.exp(middle), np.ones(len(draws)), np.arange(len(draws), dtype=float))
 
-    def mean(self, estimate: Floats, doubt: Floats) -> Floats:
-        """Duan's smearing estimate, raised for any extra log variance."""
-        means = [np.exp(band).mean() for band in self.ratios]
-        lift = np.interp(self.place(estimate), np.arange(len(means)), means)
-        return np.asarray(estimate * lift * np.exp(np.minimum(doubt, MOST_DOUBT) / 2))
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        first = np.cumsum([0, *(len(part.shapes) for part in parts)])
+        parts = [replace(part, shape=part.shape + shift) for part, shift in zip(parts, first, strict=False)]
+        return cls(*(np.concatenate([getattr(part, own.name) for part in parts]) for own in fields(cls)))
 
-    def quantiles(self, probabilities: Floats) -> Floats:
-        """A row for each band."""
-        return np.array([np.quantile(band, probabilities, method="inverted_cdf") for band in self.ratios])
+    def __len__(self) -> int:
+        return len(self.point)
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return replace(self, **{own.name: getattr(self, own.name)[rows] for own in fields(self)[1:]})
+
+    @property
+    def known(self) -> Bools:
+        """The rows whose history was long enough to say anything of their errors."""
+        return np.asarray(~np.isnan(self.shapes[self.shape.astype(np.intp), 0] + self.point))
+
+    def given_at_least(self, floor: Floats) -> Self:
+        """The same outcomes, once they have reached `floor`. The estimate of such a row is its new median."""
+        if not (floor > 0).any():
+            return self
+        result = replace(self, floor=np.fmax(self.floor, floor))
+        median = np.fmax(np.where(self.known, result.quantile(0.5), self.point), floor)
+        return replace(result, point=np.where(floor > 0, median, self.point))
+
+    def quantile(self, probability: float | Floats) -> Floats:
+        level = _by_row(probability)
+        beyond = (1 - level) * self._reaching_floor() if self.floor.any() else 1 - level
+        if self.habit_chance.any():
+            chance, habit = self.habit_chance[:, None], self.habit[:, None]
+            above = (1 - chance) * self._smooth_survival(habit)
+            logs = self._smooth_inverse(np.where(beyond < above, beyond, beyond - chance) / (1 - chance))
+            logs = np.where((above <= beyond) & (beyond <= above + chance), habit, logs)
+        else:
+            logs = self._smooth_inverse(beyond)
+        amounts = np.maximum(np.exp(logs.clip(-600, 600)), self.floor[:, None])
+        return np.asarray(amounts if np.ndim(probability) == 2 else amounts[:, 0])
+
+    def survival(self, amount: float | Floats) -> Floats:
+        """The chance of more than `amount`."""
+        chance = self._survival(np.log(np.maximum(_by_row(amount), 1e-300)) + _SAME)
+        if self.floor.any():
+            chance = np.where(_by_row(amount) < self.floor[:, None], 1, np.minimum(chance / self._reaching_floor(), 1))
+        return np.asarray(chance if np.ndim(amount) == 2 else chance[:, 0])
+
+    def cdf(self, amount: float | Floats) -> Floats:
+        return 1 - self.survival(amount)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        """The central range, stretched if need be to hold the estimate."""
+        low, high = self.quantile(np.array([[1 - level, 1 + level]]) / 2).T
+        return np.minimum(low, self.point), np.maximum(high, self.point)
+
+    def mean(self) -> Floats:
+        levels = np.r_[RAREST, LEVELS[2:-2:2], 1 - RAREST]
+        weights = np.diff(np.r_[0, (levels[1:] + levels[:-1]) / 2, 1])
+        parts = (self.take(rows).quantile(levels[None]) @ weights for rows in blocks(len(self), len(levels), 1 << 15))
+        return np.concatenate([np.empty(0), *parts])
+
+    def sample(self, scores: Floats) -> Floats:
+        """Outcomes from standard normal scores, a row of them for each. Correlated scores give correlated outcomes."""
+        from scipy.special import ndtr
+
+        return self.quantile(ndtr(scores).clip(RAREST, 1 - RAREST))
+
+    def _reaching_floor(self) -> Floats:
+        floor = self.floor[:, None]
+        return np.where(floor > 0, self._survival(np.log(np.maximum(floor, 1e-300)) - _SAME), 1)
+
+    def _survival(self, logs: Floats) -> Floats:
+        chance = self.habit_chance[:, None]
+        return np.asarray((1 - chance) * self._smooth_survival(logs) + chance * (logs < self.habit[:, None]))
+
+    def _error_at(self, knot: Ints) -> Floats:
+        lower = self.shape.astype(np.intp)[:, None]
+        place, flat, blend = lower * len(LOGITS) + knot, self.shapes.ravel(), self.shape[:, None] - lower
+        errors = flat.take(place)
+        return errors + blend * (flat.take(place + len(LOGITS), mode="clip") - errors) if blend.any() else errors
+
+    def _smooth_inverse(self, beyond: Floats) -> Floats:
+        beyond = beyond.clip(1e-280, 1 - 1e-16)
+        place = (np.log((1 - beyond) / beyond) - LOGITS[0]) / STEP
+        knot = np.fmax(place, 0).astype(np.intp).clip(0, len(LOGITS) - 2)
+        below = self._error_at(knot)
+        error = below + (place - knot) * (self._error_at(knot + 1) - below)
+        return np.asarray(self.location[:, None] + self.scale[:, None] * error)
+
+    def _smooth_survival(self, logs: Floats) -> Floats:
+        error = (logs - self.location[:, None]) / self.scale[:, None]
+        knot = np.zeros(error.shape, np.intp)
+        for stride in 2 ** np.arange(len(LOGITS).bit_length())[::-1]:
+            further = np.minimum(knot + stride, len(LOGITS) - 2)
+            knot = np.where(self._error_at(further) <= error, further, knot)
+        below = self._error_at(knot)
+        logit = LOGITS[knot] + STEP * (error - below) / np.maximum(self._error_at(knot + 1) - below, 1e-14)
+        return np.asarray(1 / (1 + np.exp(logit.clip(-600, 600))))
 
 
-def errors_needed(probability: float) -> int:
+def tabulated(errors: Floats, levels: Floats) -> Floats:
+    """A shape through sorted errors at their probabilities. Past them, each tail goes on as its outer fifth falls off.
+
+    >>> tabulated(np.array([-1.0, 0, 3]), np.array([0.25, 0.5, 0.75]))[[70, 75]].round(3).tolist()
+    [0.0, 1.365]
     """
-    >>> errors_needed(0.9)
-    9
-    """
-    return int(np.ceil(1 / min(probability, 1 - probability) - 1 - 1e-6))
+    logits = np.log(levels / (1 - levels))
+    shape = np.interp(LOGITS, logits, errors)
+    for side, end in ((-1, 0), (1, -1)):
+        edge = side * min(1.4, 0.5 * abs(logits[end]))
+        outer = side * logits > side * edge
+        rise, run = (errors[outer] - np.interp(edge, logits, errors)).sum(), (logits[outer] - edge).sum()
+        shape += side * (rise / run if run else 0) * np.maximum(side * (LOGITS - logits[end]), 0)
+    return np.asarray(shape)
+
+
+def _by_row(values: float | Floats) -> Floats:
+    array = np.asarray(values, dtype=float)
+    return array if array.ndim == 2 else array.reshape(-1, 1)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, ranks, spaced
-from effortframe.core.design import level_counts
 from effortframe.data.projects import Projects
 
 PROBES = 64  # projects on which a feature's influence is measured
@@ -14,7 +13,7 @@ LEAST_SHARE = 0.02  # of the usual variance: even a feature that seems not to ma
 SIZE_EXPONENT = 0.15  # how far the exponent of size may differ outside the sizes seen
 
 
-class Doubt:
+class UnknownInputs:
     def __init__(self, history: Projects, log_estimate: Callable[[Projects], Floats], usual: float) -> None:
         """`usual` is the variance of the model's log errors."""
         self._history, self._log_estimate, self._usual = history, log_estimate, usual
@@ -28,11 +27,10 @@ class Doubt:
         return np.asarray(unknown[:, columns] @ np.array([self._influences[column] for column in columns]), dtype=float)
 
     def of_size(self, new: Projects) -> Floats:
-        """For a size outside the history, or a missing one that is not a feature."""
+        """For a size outside the history."""
         past = self._history.size
         outside = np.fmax(np.log(np.maximum(past.min() / new.size, new.size / past.max())), 0)
-        unknown = np.isnan(new.size) & ~new.is_size.any()
-        return np.asarray((SIZE_EXPONENT * outside) ** 2 + unknown * np.log(past).var())
+        return np.asarray((SIZE_EXPONENT * outside) ** 2)
 
     def _influence(self, column: int) -> float:
         """How much the log estimate varies with a feature, less the share that the other numbers give away."""
@@ -60,20 +58,9 @@ class Doubt:
         return np.where(history.is_category, 1.6, np.maximum(share, 0.25))
 
 
-def unseen(history: Projects, new: Projects) -> Bools:
-    """The cells that hold a category that the history lacks."""
+def unfamiliar(history: Projects, new: Projects) -> Bools:
+    """The cells that the history says little about, such as a category that it lacks."""
     mask = np.zeros(new.values.shape, bool)
-    for column in np.flatnonzero(new.is_category):
-        count = level_counts(history.values[:, column])
-        lacks = np.concatenate([[False], count == 0, [True]])  # a gap, each level, and any later code
-        mask[:, column] = lacks.take(1 + np.fmax(new.values[:, column], -1).astype(np.intp), mode="clip")
+    for column, feature in enumerate(new.features):
+        mask[:, column] = feature.unfamiliar(new.values[:, column], history.values[:, column])
     return mask
-
-
-def far_outside(history: Projects, new: Projects) -> Bools:
-    """The numbers, size apart, that pass the history's extremes by a quarter of their span, in value or in logs."""
-    low, high = np.fmin.reduce(history.values), np.fmax.reduce(history.values)
-    below = low - (high - low) / 4
-    below[low > 0] = np.maximum(below[low > 0], low[low > 0] * (low[low > 0] / high[low > 0]) ** 0.25)
-    outside = (new.values < below) | (new.values > high + (high - low) / 4)
-    return np.asarray(outside & ~new.is_category & ~new.is_size)

@@ -59,7 +59,7 @@ def _managers(results: pl.DataFrame, history: pl.DataFrame, column: str) -> pl.D
     """Their figures for the projects that the model estimated. Unlike `ef.Column`, this allows for gaps."""
     if column == "effort":
         raise DataError("`manager` must name a column of estimates, and not the effort.")
-    projects = encode(history, [])
+    projects = encode(history, [], carry=[column])
     figures = pl.Series(positive_column(projects, column, gaps=True), nan_to_null=True)
     theirs = results.with_columns(
         model=pl.lit(MANAGERS),

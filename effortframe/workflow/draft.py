@@ -9,10 +9,10 @@ from typing import Any
 import polars as pl
 
 from effortframe.data.encoding import encode_history
+from effortframe.data.leaks import refuse_leaks
 from effortframe.data.names import ROLE_OPTIONS, descriptive, find, resolve
 from effortframe.display import printable
 from effortframe.errors import DataError, quietly, warn
-from effortframe.evaluation.leaks import refuse_leaks
 from effortframe.workflow import sources
 from effortframe.workflow.options import Estimating, Reading, changed
 from effortframe.workflow.spelling import as_toml, for_toml

@@ -8,7 +8,6 @@ from typing import get_args
 import polars as pl
 
 from effortframe.data.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
-from effortframe.data.validation import SET_ASIDE
 from effortframe.errors import DataError, counted, warn
 from effortframe.estimation.fitted import Fitted, quantile_names
 from effortframe.estimation.verbs import fit
@@ -162,4 +161,4 @@ def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
 
 
 def _about_new(error: DataError) -> DataError:
-    return DataError("In the new projects: " + str(error).replace(SET_ASIDE, ""))
+    return DataError("In the new projects: ", error)

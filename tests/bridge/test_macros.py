@@ -28,7 +28,7 @@ TABLES = {
     "none": SAMPLE.clear(),
     "raw": SAMPLE.rename({"project_id": "Key", "size": "F P", "effort": "Effort"}),
     "odd": SAMPLE.with_columns(pl.col("project_id").cast(pl.String).str.zfill(3)).rename({"team_size": ODD}),
-    "results": ef.backtest(SAMPLE, None, ["productivity", "regression"], folds=3),
+    "results": ef.backtest(SAMPLE, None, ["productivity", "regression"], cv="kfold", folds=3),
     "filled": ef.impute(SAMPLE, ["team_size"], "mean").effort.flag_outliers(),
     "estimated": ef.analogy(SAMPLE.head(60), SAMPLE.tail(6), budget=900, quantiles=0.7),
 }

@@ -10,12 +10,13 @@ from polars.testing import assert_frame_equal
 import effortframe as ef
 
 
+@pytest.mark.filterwarnings("ignore:.*could not be estimated")
 def test_backtest_scores_as_polars_does(run):
     result = run(
         "backtest history.csv --model analogy --option k=3 --baselines productivity --manager manager_estimate"
     )
     models = {"analogy": ef.Analogy(k=3), "productivity": "productivity", "managers": ef.Column("manager_estimate")}
-    expected = ef.score(ef.backtest(ef.read("history.csv"), None, models))
+    expected = ef.score(ef.backtest(ef.read("history.csv"), None, models, cv="kfold"))
     assert_frame_equal(result.table.drop("coverage"), expected.drop("coverage"))
 
 

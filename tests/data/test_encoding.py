@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 import effortframe as ef
-from effortframe.data import encoding
 from effortframe.data.encoding import encode, encode_like
+from effortframe.data.features import category
 
 HISTORY = pl.DataFrame(
     {"project_id": range(1, 9), "size": range(10, 18), "effort": range(20, 28), "team": [2, 3, 5, 8, 4, 6, 7, 9]}
@@ -48,6 +48,6 @@ def test_a_rating_scale_may_hold_minus_one():
 
 
 def test_too_many_levels_are_refused(monkeypatch):
-    monkeypatch.setattr(encoding, "MOST_LEVELS", 2)
+    monkeypatch.setattr(category, "MOST_LEVELS", 2)
     with pytest.raises(ef.DataError, match="'l' has 3 categories"):
         encode(pl.DataFrame({"l": ["a", "b", "c"]}), ["l"])

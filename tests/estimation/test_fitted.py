@@ -5,7 +5,6 @@ import pytest
 import effortframe as ef
 from effortframe.datasets import FEATURES
 from effortframe.models import MODELS
-from effortframe.uncertainty.distribution import Forecast, Overruns
 
 FRAME = ef.datasets.sample(3300, 5, gaps=0).drop("start_date", "finish_date")
 HISTORY, NEW = FRAME.head(300), FRAME.tail(3000)
@@ -15,14 +14,6 @@ NAMES = [name for name in MODELS if name != "column"]
 
 def width(result):
     return (result["high"] / result["low"]).item()
-
-
-def test_quantiles_chances_and_the_mean_by_hand():
-    forecast = Forecast(np.array([100.0]), np.ones(1), np.log([0.5, 1, 4]), np.zeros(1))
-    assert [forecast.quantile(p)[0] for p in (0.25, 0.5, 0.625)] == pytest.approx([50, 100, 200])
-    assert np.isnan(forecast.quantile(0.8)[0])
-    assert forecast.chance_above(np.array([200.0]))[0] == pytest.approx(0.375)
-    assert Overruns.of(np.ones(3), forecast.errors).mean(forecast.estimate, np.zeros(1))[0] == pytest.approx(550 / 3)
 
 
 @pytest.mark.parametrize("model", NAMES)
@@ -88,7 +79,7 @@ def test_other_notes():
 def test_rows_without_effort_or_size_are_counted():
     history = HISTORY.with_columns(pl.col("effort").shift(2), pl.col("size").shift(-1))
     with pytest.warns(ef.DataWarning, match="Left out 3 of 300"):
-        summary = history.effort.fit().summary()
+        summary = history.effort.fit(None, "analogy").summary()
     assert (summary["projects"], summary["left_out"]) == (297, 3)
 
 
@@ -186,7 +177,7 @@ def test_a_portfolio_agrees_with_its_projects(model):
 
 def test_a_note_names_the_quantile_that_is_out_of_reach():
     result = HISTORY.head(12).effort.estimate(ONE.with_columns(size=HISTORY["size"][0]), quantiles=[0.5, 0.99])
-    assert result["notes"].item().startswith("The history is too short for p99:")
+    assert result["notes"].item().startswith("The history is too short to show p99,")
 
 
 def test_a_departure_from_a_constant_feature_is_noted():

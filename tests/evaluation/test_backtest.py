@@ -6,7 +6,8 @@ from polars.testing import assert_frame_equal
 import effortframe as ef
 from effortframe.evaluation import backtest as module
 
-FRAME = ef.datasets.sample(60)
+DATED = ef.datasets.sample(60)
+FRAME = DATED.drop("start_date", "finish_date")
 FEATURES = ["size", "language", "team_size"]
 PIPELINE = ef.Analogy(impute="knn", outliers="cooks", select="forward")
 FIGURES = ["estimate", "low", "high"]
@@ -42,10 +43,10 @@ def test_groups_stay_together():
 @pytest.mark.parametrize("folds", [None, 4])
 def test_time_order_learns_only_from_what_had_finished(folds):
     with pytest.warns(ef.DataWarning, match="could not be estimated"):
-        results = FRAME.effort.backtest(models="productivity", cv="time", folds=folds)
-    dated = results.join(FRAME.select("project_id", "size", "start_date"), on="project_id")
+        results = DATED.effort.backtest(models="productivity", folds=folds)
+    dated = results.join(DATED.select("project_id", "size", "start_date"), on="project_id")
     for size, estimate, start in dated.select("size", "estimate", pl.col("start_date").min().over("fold")).rows():
-        past = FRAME.filter(pl.col("finish_date") < start)
+        past = DATED.filter(pl.col("finish_date") < start)
         assert past.height >= 10
         assert estimate == pytest.approx(size * (past["effort"] / past["size"]).median())
     assert results["fold"].n_unique() == (folds or dated["start_date"].n_unique())
@@ -53,7 +54,7 @@ def test_time_order_learns_only_from_what_had_finished(folds):
 
 def test_time_order_needs_dates():
     with pytest.raises(ef.DataError, match="needs dates"):
-        FRAME.drop("start_date", "finish_date").effort.backtest(cv="time")
+        FRAME.effort.backtest(cv="time")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_time_order_needs_dates():
     ],
 )
 def test_a_feature_that_reproduces_the_effort_is_refused(leak):
-    with pytest.raises(ef.DataError, match="'oops' reproduces"):
+    with pytest.raises(ef.DataError, match=r"'oops'.* reproduces"):
         FRAME.with_columns(oops=leak).effort.backtest(["size", "oops"], "analogy")
 
 
@@ -78,7 +79,7 @@ def test_a_near_leak_warns_and_honest_features_do_not(public):
         public("china", all_columns=True).effort.backtest(["size", "N_effort"], "analogy")
     for name in ("albrecht", "china", "cocomo81", "desharnais", "kemerer", "maxwell"):
         assert public(name).effort.backtest(public(name).features, ef.Analogy(impute="mean"), folds=2).height
-    assert public("kitchenham").effort.backtest(["size", "First.estimate"], "analogy").height
+    assert public("kitchenham").effort.backtest(["size", "First.estimate"], "analogy", cv="kfold").height
 
 
 def test_steps_before_the_split_draw_a_warning():
@@ -115,7 +116,7 @@ def test_an_interrupt_stops_the_run_and_leaves_it_usable(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(module, "Pipeline", interrupted)
+        patch.setattr(module, "Learnt", interrupted)
         with pytest.raises(KeyboardInterrupt):
             FRAME.effort.backtest()
     assert len(calls) == 1
@@ -123,7 +124,7 @@ def test_an_interrupt_stops_the_run_and_leaves_it_usable(monkeypatch):
 
 
 def test_models_that_share_an_imputer_score_as_they_do_alone():
-    history, features = ef.datasets.sample(60), ["size", "language", "team_size"]
+    history, features = FRAME, ["size", "language", "team_size"]
     models = {
         "near": ef.Analogy(impute="knn"),
         "linear": ef.Regression(impute="knn"),

@@ -130,7 +130,9 @@ def test_an_experts_estimate_still_counts_outside_the_history():
     rng = np.random.default_rng(0)
     size, guess = rng.lognormal(5, 0.5, 100), rng.lognormal(7, 0.7, 100)
     history = pl.DataFrame({"size": size, "guess": guess, "effort": 1.2 * guess * rng.lognormal(0, 0.1, 100)})
-    result = history.effort.estimate(pl.DataFrame({"size": [100], "guess": [20]}), ["size", "guess"])
+    result = history.effort.estimate(
+        pl.DataFrame({"size": [100], "guess": [20]}), ["size", "guess"], ef.Auto(known="guess")
+    )
     assert result["estimate"].item() == pytest.approx(24, rel=0.4)
     assert "Far outside" in result["notes"].item()
 

@@ -20,9 +20,9 @@ from effortframe.models import lp4ee
 )
 def test_lp4ee_reproduces_its_published_errors(public, name, features, published):
     frame = public(name, all_columns=True).drop_nulls(features)
-    assert frame.effort.backtest(features, ef.LP4EE(), repeats=5).effort.score()["mae"].item() == pytest.approx(
-        published, rel=0.03
-    )
+    assert frame.effort.backtest(features, ef.LP4EE(), cv="kfold", repeats=5).effort.score()[
+        "mae"
+    ].item() == pytest.approx(published, rel=0.03)
 
 
 def test_lp4ee_by_hand():
@@ -56,7 +56,7 @@ def test_productivity_is_the_median_rate():
 
 
 def test_kitchenhams_managers_score_711(public):
-    results = public("kitchenham").effort.backtest(models=ef.Column("First.estimate"))
+    results = public("kitchenham").effort.backtest(models=ef.Column("First.estimate"), cv="kfold")
     assert results.effort.score()["mae"].item() == pytest.approx(711, abs=0.5)
 
 

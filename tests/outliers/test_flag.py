@@ -50,8 +50,14 @@ def test_a_planted_outlier_is_found_and_explained(method):
 
 def test_by_judges_within_groups():
     within = CLEAN.effort.flag_outliers(by="platform")
-    assert within.sort("project_id").equals(
-        pl.concat(part.effort.flag_outliers() for part in CLEAN.partition_by("platform")).sort("project_id")
+    assert (
+        within.drop("dropped_outliers")
+        .sort("project_id")
+        .equals(
+            pl.concat(part.effort.flag_outliers() for part in CLEAN.partition_by("platform"))
+            .drop("dropped_outliers")
+            .sort("project_id")
+        )
     )
 
 
@@ -72,7 +78,7 @@ def test_cook_does_not_judge_the_only_member_of_a_category():
     frame = CLEAN.with_columns(
         pl.when(pl.col("project_id") == 1).then(pl.lit("rare")).otherwise("platform").alias("platform")
     )
-    is_outlier, score, reason = frame.effort.flag_outliers(["size", "platform"]).row(0)[-3:]
+    is_outlier, score, reason = frame.effort.flag_outliers(["size", "platform"]).row(0)[-4:-1]
     assert (is_outlier, score) == (False, None)
     assert "only one in a category" in reason
 

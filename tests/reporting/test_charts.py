@@ -71,7 +71,7 @@ def test_analogues(history, new):
 
 
 def test_a_backtest_is_drawn_with_its_own_scores(history):
-    results = history.effort.backtest(None, ["productivity", "regression"], folds=2)
+    results = history.effort.backtest(None, ["productivity", "regression"], cv="kfold", folds=2)
     scores, plot = results.effort.score(), results.effort.plot
     assert plotted(plot.models("mae"))["score"].to_list() == scores["mae"].to_list()
     bands = plotted(plot.calibration("regression"))

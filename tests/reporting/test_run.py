@@ -90,7 +90,7 @@ def test_it_says_when_the_managers_did_better_and_on_how_many():
         assert expected in words(report)
 
 
-@pytest.mark.parametrize("count", [1, 6])
+@pytest.mark.parametrize("count", [1, 2])
 def test_a_tiny_history_with_no_ids_or_dates(count):
     report = ef.report(HISTORY.select("size", "effort").head(count), NEW.select("size"), at_least={"coverage": 0.5})
     assert "too short to put a range" in words(report)

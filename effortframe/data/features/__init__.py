@@ -1,0 +1,10 @@
+"""The kinds of feature: one file each, and one line here. The first kind that claims a column gets it."""
+
+from effortframe.data.features.base import Feature
+from effortframe.data.features.category import Category
+from effortframe.data.features.date import Date
+from effortframe.data.features.number import Number
+
+__all__ = ["KINDS", "Category", "Feature", "Number"]
+
+KINDS: tuple[type[Feature], ...] = (Number, Date, Category)

@@ -1,0 +1,157 @@
+"""Refuses columns that give the effort away, and so cannot have been known before a project started.
+
+A leak is arithmetic: the effort, in any unit, is one column, a product or quotient of a few, or their sum, for nearly
+every project. An estimate that is often exactly met is no leak, because it is also often missed.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from effortframe.core.arrays import Floats, spaced
+from effortframe.data.names import find
+from effortframe.data.projects import Projects
+from effortframe.errors import DataError, Option, listing, warn
+
+SAMPLE = 200
+FEWEST = 8  # different efforts, below which anything can match by chance
+SAME = 0.02  # a log difference within which two figures are the same one, rounded
+CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nearly all
+NEARLY_ALL = 0.95
+MOST_TERMS = 6
+
+
+class Formula(NamedTuple):
+    columns: list[int]  # the likeliest culprit first
+    what: str
+    misfit: Floats  # the log of the effort over what the columns make of it; NaN where they make nothing
+
+
+def refuse_leaks(history: Projects, known: Sequence[str] = ()) -> None:
+    """`known` names the columns that the user vouches for."""
+    final = np.flatnonzero(history.measured)
+    sample = history.take(final[spaced(len(final), SAMPLE)])
+    numeric = [at for at, own in enumerate(sample.features) if own.kind == "number" and not own.is_size]
+    names = ["size", *(sample.names[at] for at in numeric)]
+    values = np.column_stack([sample.size, sample.values[:, numeric]])
+    if len(np.unique(sample.effort)) < FEWEST:
+        return
+    formulas = [
+        formula
+        for formula in _formulas(values, sample.effort)
+        if not any(find(known, names[column]) for column in formula.columns)
+    ]
+    worst, usual = _misfits(formulas, np.log(sample.effort))
+    if (worst < SAME).any():
+        columns, what, _ = formulas[int(np.argmax(worst < SAME))]
+        name, others = names[columns[0]], [repr(names[column]) for column in columns[1:]]
+        mend = (
+            ("Give another ", Option("size"), " or none")
+            if name == "size"
+            else ("Leave it out of ", Option("features"))
+        )
+        raise DataError(
+            f"The column {name!r}{f', with {listing(others)},' * bool(others)} reproduces {what}, which nobody knows "
+            "before a project starts. ",
+            *mend,
+            "; if it really is known, say so with ",
+            Option("known", [name], of="model"),
+            ".",
+            column=name,
+        )
+    near = {
+        names[formula.columns[0]]: formula.what
+        for formula, most, typical in reversed(list(zip(formulas, worst, usual, strict=True)))
+        if formula.columns[0]
+        and (len(formula.columns) == 1 or typical < usual[0] / 2)
+        and typical < CLOSE
+        and (typical < CLOSE / 3 or most < 2 * CLOSE)
+    }
+    for name, what in near.items():
+        warn(
+            f"The feature {name!r} is nearly {what} for most projects. If it is not known before a project starts, the "
+            "scores will flatter: leave it out of ",
+            Option("features"),
+            ".",
+            column=name,
+        )
+
+
+def _formulas(values: Floats, effort: Floats) -> Iterator[Formula]:
+    """Column 0 is the size. The simplest come first."""
+    logs, y = _log(values), np.log(effort)
+    rate = y - logs[:, 0]
+    yield Formula([0], "the effort", rate)
+    for column in range(1, values.shape[1]):
+        own, logged = values[:, column], logs[:, column]
+        yield Formula([column], "the effort", y - logged)
+        yield Formula([column], "the effort, with an offset", y - _log(_line(own, effort)))
+        yield Formula([column], "the log of the effort", y - _line(own, y))
+        if _varies(rate):
+            yield Formula([column, 0], "effort / size", rate - logged)
+            yield Formula([column, 0], "size / effort", rate + logged)
+            yield Formula([column, 0], "the log of effort / size", rate - _line(own, rate))
+    if values.shape[1] > 2:
+        for table, target, what in ((logs, y, "the effort as a product"), (values, effort, "the effort as a sum")):
+            if found := _combination(table, target, relative=table is values):
+                columns, fitted = found
+                yield Formula(columns, what, y - (fitted if table is logs else _log(fitted)))
+
+
+def _combination(table: Floats, target: Floats, relative: bool) -> tuple[list[int], Floats] | None:
+    """A few columns that add up to the target with equal weights, some perhaps negative; and their total."""
+    usable = np.flatnonzero(np.isnan(table).mean(axis=0) < 0.5)
+    rows = ~np.isnan(table[:, usable]).any(axis=1)
+    if len(usable) < 2 or rows.sum() < len(usable) + FEWEST:
+        return None
+    weights = 1 / target[rows] if relative else np.ones(rows.sum())
+    x = np.column_stack([table[np.ix_(rows, usable)], np.ones(rows.sum())])
+    for _ in range(3):  # reweighted, so that a few corrected rows do not hide the formula
+        matrix = x * weights[:, None]
+        gram = matrix.T @ matrix
+        slopes = np.linalg.solve(
+            gram + np.diag(1e-10 * np.diagonal(gram) + 1e-300), matrix.T @ (target[rows] * weights)
+        )
+        miss = np.abs(target[rows] - x @ slopes) / (target[rows] if relative else 1)
+        if np.median(miss) > CLOSE:
+            return None
+        weights = (1 / target[rows] if relative else 1) / np.maximum(miss, SAME / 4)
+    felt = np.abs(slopes[:-1]) * np.abs(x[:, :-1] - x[:, :-1].mean(axis=0)).mean(axis=0)
+    unit = abs(slopes[felt.argmax()]) if relative else 1
+    signs = np.rint(slopes[:-1] / max(unit, 1e-300)).clip(-1, 1) * (felt > 1e-3 * felt.max())
+    chosen = [at for at in np.argsort(-felt).tolist() if signs[at]]
+    chosen.sort(key=lambda at: usable[at] == 0)
+    if not 2 <= len(chosen) <= (MOST_TERMS if not relative else len(usable)):
+        return None
+    return usable[chosen].tolist(), table[:, usable[chosen]] @ signs[chosen]
+
+
+def _misfits(formulas: list[Formula], y: Floats) -> tuple[Floats, Floats]:
+    """How far each is from a constant: for nearly all projects, and for most. Small beside the efforts' spread, too."""
+    table = np.sort([np.empty(len(y)), *(formula.misfit for formula in formulas)], axis=1)[1:]
+    count, each = (~np.isnan(table)).sum(axis=1), np.arange(len(table))
+    table = np.sort(np.abs(table - table[each, count // 2][:, None]), axis=1)
+    scale = min(1.0, 2 * float(np.abs(y - np.median(y)).mean()))
+    worst, usual = (table[each, np.ceil(share * (count - 1)).astype(np.intp)] / scale for share in (NEARLY_ALL, 0.6))
+    worst = np.where(count >= FEWEST, worst, np.inf)
+    # Where most rows match exactly and the rest do not, a team books what it estimated.
+    return worst, np.where((count >= FEWEST) & (usual > 1e-6), usual, np.inf)
+
+
+def _varies(values: Floats) -> bool:
+    seen = values[~np.isnan(values)]
+    return len(seen) > 0 and bool((np.abs(seen - np.median(seen)) > SAME).mean() > 1 - NEARLY_ALL)
+
+
+def _log(values: Floats) -> Floats:
+    return np.log(np.where(values > 0, values, np.nan))
+
+
+def _line(x: Floats, y: Floats) -> Floats:
+    """y as a straight line in x predicts it."""
+    both = ~np.isnan(x + y)
+    if both.sum() < 2 or not np.ptp(x[both]):
+        return np.full(len(x), np.nan)
+    centred = x - x[both].mean()
+    return np.asarray(y[both].mean() + centred * (centred[both] @ y[both]) / (centred[both] @ centred[both]))

@@ -1,0 +1,105 @@
+"""Everything that a model learns from one history, and the way from any new project to its distribution."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.data.outcome import Outcome
+from effortframe.data.projects import Projects
+from effortframe.errors import DataError
+from effortframe.estimation.pipeline import Fills, Pipeline
+from effortframe.models.auto import Auto
+from effortframe.models.base import Model, Prediction
+from effortframe.uncertainty.calibration import FEWEST
+from effortframe.uncertainty.distribution import Distribution
+
+
+class Batch(NamedTuple):
+    """New projects that one pipeline estimates."""
+
+    rows: Ints  # among the new projects
+    pipeline: Pipeline
+    encoded: Projects
+    filled: Projects
+    sizeless: Bools  # the history has sizes, and this project has none
+    size_variance: Floats  # of the log outcome, for a size that was inferred
+    prediction: Prediction
+
+    def distribution(self) -> Distribution:
+        return self.pipeline.distribution(self.encoded, self.prediction, self.size_variance)
+
+
+def requires_size(history: Projects, model: Model) -> bool:
+    """Auto can learn from a project with no size. Other models cannot, if they use it."""
+    return model.needs_size or (not model.centred and model.reads_features and bool(history.is_size.any()))
+
+
+def usable(history: Projects, model: Model) -> Bools:
+    """The rows that a model can learn from: their effort is known, or at least something."""
+    known = ~np.isnan(history.effort) | history.outcome.at_least
+    return np.asarray(known & ~(np.isnan(history.size) & requires_size(history, model)))
+
+
+class Learnt:
+    """Copies count once. A project with no size goes to a second fit, which reads no size and so has every project to
+    learn from; for a model that needs one, the size is inferred from the other features."""
+
+    def __init__(self, model: Model, history: Projects, fills: Fills | None = None) -> None:
+        """Every row of `history` must be `usable`."""
+        self.model, self._fills = model, fills
+        self.history = history.take(np.sort(np.unique(history.outcome.group, return_index=True)[1]))
+        finished, sized = ~np.isnan(self.history.effort), ~np.isnan(self.history.size)
+        if not finished.any():
+            lacking = "both an effort and a size" if requires_size(history, model) else "an effort"
+            raise DataError(f"The history has no finished project with {lacking} to learn from.")
+        reads_size = model.uses_size or (model.reads_features and bool(history.is_size.any()))
+        self.has_sizes = reads_size and (sized & finished).sum() >= min(FEWEST, finished.sum())
+        self.main = Pipeline(model, self.history.take(sized), fills) if self.has_sizes else self._sizeless
+
+    def batches(self, new: Projects) -> Iterator[Batch]:
+        sizeless = np.isnan(new.size) & self.has_sizes
+        apart = sizeless & (not requires_size(self.history, self.model)) | (not self.has_sizes)
+        for rows, second in ((np.flatnonzero(~apart), False), (np.flatnonzero(apart), True)):
+            if len(rows) or (not len(new) and second != self.has_sizes):
+                pipeline, own, variance = self._sizeless if second else self.main, new.take(rows), np.zeros(len(rows))
+                if second:
+                    own = own.without_size()
+                elif (lacking := sizeless[rows]).any():
+                    own, variance[lacking] = self._with_sizes(own, lacking)
+                filled = pipeline.fill(encoded := pipeline.encode(own))
+                yield Batch(rows, pipeline, encoded, filled, sizeless[rows], variance, pipeline.predict(filled))
+
+    def distribution(self, new: Projects) -> Distribution:
+        return distribution_of(list(self.batches(new)))
+
+    @cached_property
+    def _sizeless(self) -> Pipeline:
+        return Pipeline(self.model, self.history.without_size(), self._fills)
+
+    @cached_property
+    def _of_size(self) -> "Learnt":
+        past = self.history.without_size()
+        origin = replace(past.origin, dropped=None)
+        return Learnt(Auto(), replace(past, outcome=Outcome.of(self.history.size, "size"), origin=origin))
+
+    def _with_sizes(self, new: Projects, lacking: Bools) -> tuple[Projects, Floats]:
+        """The projects with inferred sizes, and the variance that this adds."""
+        inferred, size = self._of_size.distribution(new.take(lacking).unstarted()), new.size.copy()
+        size[lacking], (low, high) = inferred.point, inferred.interval(0.8)
+        return new.with_size(size), np.nan_to_num(np.log(high / low) / 2.563) ** 2
+
+
+def distribution_of(batches: list[Batch]) -> Distribution:
+    """In the order of the new projects."""
+    if len(batches) == 1:
+        return batches[0].distribution()
+    return Distribution.concat([batch.distribution() for batch in batches]).take(batch_order(batches))
+
+
+def batch_order(batches: list[Batch]) -> Ints:
+    """Puts the batches' results, one after another, back into the order of the new projects."""
+    return np.argsort(np.concatenate([batch.rows for batch in batches]))

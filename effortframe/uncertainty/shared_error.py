@@ -1,0 +1,58 @@
+"""The part of their errors that new projects have in common, which does not average out in a total.
+
+Each project's error is a normal score, tied to the others' through a few factors: one for each thing that the history
+leaves unsure about the model, and one for the period, since whole months run high or low.
+"""
+
+import numpy as np
+
+from effortframe.core.arrays import Bools, Floats, spaced
+from effortframe.core.design import Standardised
+from effortframe.data.projects import Projects
+
+SAMPLE = 2_000
+MOST_FACTORS = 24
+MOST_SHARED = 0.75  # of a project's variance
+RIDGE = 5.0  # a feature's effect is, before the data speak, this much less variable than the noise
+MONTH, FEWEST_IN_PERIOD = 30.4, 6
+
+
+def loadings(history: Projects, new: Projects, weights: Floats, common: float) -> Floats:
+    """A row for each new project, and a column for each factor. `common` is the share of variance that all have alike.
+
+    A ridge regression stands in for any model: what it would be unsure of is what the history cannot tell.
+    """
+    sample = history.take(spaced(len(history), SAMPLE))
+    design = Standardised.learn(_values(sample), np.r_[sample.is_category[_shown(sample)], False])
+    past, own = design(_values(sample)), design(_values(new))
+    precision = past.T @ past * len(history) / len(sample) + RIDGE * np.eye(past.shape[1])
+    own = own @ np.linalg.inv(np.linalg.cholesky(precision)).T
+    if own.shape[1] > MOST_FACTORS:  # those that move the most effort
+        own = own @ np.linalg.eigh((own.T * weights) @ own)[1][:, -MOST_FACTORS:]
+    factors = np.column_stack([np.full(len(new), np.sqrt(common)), own])
+    shared = np.vecdot(factors, factors)
+    return np.asarray(factors * np.sqrt(np.minimum(1, MOST_SHARED / np.maximum(shared, 1e-12)))[:, None])
+
+
+def period_share(scores: Floats, when: Floats) -> float:
+    """The correlation between the errors of projects that started in the same period; 0 without dates.
+
+    A period is a month, or as much longer as it takes to hold a few projects.
+    """
+    dated = ~np.isnan(when)
+    if dated.sum() < 3 * FEWEST_IN_PERIOD:
+        return 0.0
+    scores, when = scores[dated] - scores[dated].mean(), when[dated] - when[dated].min()
+    period = (when // max(MONTH, when.max() * FEWEST_IN_PERIOD / len(when))).astype(np.intp)
+    count, total, squares = (np.bincount(period, part) for part in (None, scores, scores**2))
+    several = count > 1
+    products = (total**2 - squares)[several] / (count[several] - 1)
+    return max(float(products.sum() / max(count[several].sum() * scores.var(), 1e-12)), 0.0)
+
+
+def _shown(projects: Projects) -> Bools:
+    return np.asarray(projects.is_plain & ~projects.is_size)
+
+
+def _values(projects: Projects) -> Floats:
+    return np.column_stack([projects.values[:, _shown(projects)], projects.outcome.offset(projects.size)])
