@@ -128,7 +128,7 @@ def test_no_new_projects_give_an_empty_answer():
         (lambda: BASE.with_columns(team_size=None).effort.impute(["size", "team_size"]), "no values in 'team_size'"),
         (lambda: BASE.effort.estimate(BASE, ["size", "langauge"]), "Did you mean 'language'"),
         (lambda: BASE.effort.estimate(BASE.drop("language"), ["language"]), "no column 'language'"),
-        (lambda: BASE.drop("size").effort.estimate(BASE), r"prepare\(size="),
+        (lambda: BASE.drop("size").effort.analogy(BASE), r"prepare\(size="),
         (lambda: BASE.effort.estimate(BASE, ["size", "effort"]), "'effort' cannot be a feature"),
         (lambda: BASE.effort.estimate(BASE, model="analogie"), "Did you mean 'analogy'"),
         (lambda: BASE.effort.estimate(BASE, model=ef.Auto), r"ef.Auto\(\)"),

@@ -6,6 +6,9 @@ from typing import Self
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, Ints, z_scale
+from effortframe.errors import DataError
+
+MOST_TERMS = 2_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Design:
                 present = present[1:]
             levels.append(present.astype(float))
         source = np.repeat(np.arange(len(levels)), [len(part) for part in levels])
+        if len(source) > MOST_TERMS:
+            raise DataError(
+                f"The features make {len(source):,} terms, past the limit of {MOST_TERMS:,}. Group rare categories, "
+                "or use fewer features."
+            )
         return cls(source, np.concatenate([np.empty(0), *levels]))
 
     def __len__(self) -> int:
@@ -63,8 +71,8 @@ class Standardised:
     factor: Floats
 
     @classmethod
-    def learn(cls, values: Floats, is_category: Bools, most: int = 30) -> Self:
-        design = Design.learn(values, is_category, most=most)
+    def learn(cls, values: Floats, is_category: Bools) -> Self:
+        design = Design.learn(values, is_category, most=int(np.clip(300 // max(is_category.sum(), 1), 1, 30)))
         centre, factor = z_scale(design(values))
         return cls(design, centre, np.where(design.is_dummy, 1, factor))
 

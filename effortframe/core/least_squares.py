@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, blocks, first_minimum
-from effortframe.errors import DataError
 
-MOST_COLUMNS = 2_000
 _DEPENDENT = 1e-8  # the share of a column's length that must be its own
 
 
@@ -67,11 +65,6 @@ def basis(design: Floats) -> Basis:
 
 def _cross_products(design: Floats, *more: Floats) -> tuple[Floats, Floats]:
     """The means, and the centred products of the design and any further columns. A constant's are exactly zero."""
-    if design.shape[1] > MOST_COLUMNS:
-        raise DataError(
-            f"The features make {design.shape[1]:,} regression terms, past the limit of {MOST_COLUMNS:,}. "
-            "Group rare categories, or use fewer features."
-        )
     centre = np.r_[design.mean(axis=0), [column.mean() for column in more]]
     products = np.zeros((len(centre), len(centre)))
     for rows in _cached_rows(design):
