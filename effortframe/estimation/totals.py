@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints, blocks, ranks
-from effortframe.estimation.learnt import Batch, batch_order
-from effortframe.estimation.pipeline import Pipeline
+from effortframe.core.arrays import Floats, Ints, blocks
+from effortframe.estimation.factors import factors_of
+from effortframe.estimation.learnt import Batch
 from effortframe.uncertainty.distribution import LEVELS, Distribution
-from effortframe.uncertainty.shared_error import loadings, period_share
 
 FEWEST_DRAWS, MOST_DRAWS, CELLS = 400, 8_000, 400_000
 LEADING = 20  # projects that could each, alone, pass a quantile of the total
@@ -37,7 +36,7 @@ def draws(batches: list[Batch], each: Distribution) -> Iterator[tuple[Ints, Floa
         np.random.default_rng(batches[0].pipeline.model.seed),
         int(np.clip(CELLS / len(each), FEWEST_DRAWS, MOST_DRAWS)),
     )
-    factors = _factors(batches, each)
+    factors = factors_of(batches, each)
     own = np.sqrt(1 - np.vecdot(factors, factors))
     order = np.lexsort([each.scale.round(7), np.log(each.point / each.point.max()).round(7)])[::-1]
     # Evenly spaced scores, shuffled, leave less to chance than random ones.
@@ -46,23 +45,3 @@ def draws(batches: list[Batch], each: Distribution) -> Iterator[tuple[Ints, Floa
     for rows in (order[part] for part in blocks(len(each), count, 1 << 16)):
         alone = rng.permuted(np.tile(even, (len(rows), 1)), axis=1)
         yield rows, each.take(rows).sample(factors[rows] @ shared + own[rows, None] * alone)
-
-
-def _factors(batches: list[Batch], each: Distribution) -> Floats:
-    parts = [
-        loadings(batch.pipeline.observed, batch.filled, each.point[batch.rows], _common(batch.pipeline))
-        for batch in batches
-    ]
-    width = max(part.shape[1] for part in parts)
-    return np.vstack([np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts])[batch_order(batches)]
-
-
-def _common(pipeline: Pipeline) -> float:
-    """The share of variance that all new projects have alike: the period's, and the doubt about the mean overrun."""
-    from scipy.special import ndtri
-
-    rows, errors = pipeline.held_out
-    scores, overrun = ndtri(ranks(errors.ratio.round(7))), np.exp(errors.ratio - errors.ratio.max())
-    # A long tail makes the mean less sure than a shift of the normal scores alone would.
-    tail = overrun.var() / max(float(overrun @ scores) / len(scores), 1e-9) ** 2
-    return period_share(scores, pipeline.observed.when[rows]) + float(np.clip(tail, 1, 4)) / len(scores)
