@@ -4,7 +4,8 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from inspect import signature
 from pathlib import Path
@@ -24,7 +25,7 @@ from effortframe.io.read import _table, as_texts, read
 File = str | os.PathLike[str]
 Source = Frame | File | Sequence[File]
 
-_KIND_OPTIONS = ("categorical", "ordinal", "headers")
+_KIND_OPTIONS = ("finished", "categorical", "ordinal", "headers")
 _VERSION = re.compile(r"(?i)(?<![a-z])version")
 _READ_OPTIONS = tuple(signature(read).parameters)[1:]
 
@@ -32,7 +33,7 @@ _READ_OPTIONS = tuple(signature(read).parameters)[1:]
 class Incoming(NamedTuple):
     frame: pl.DataFrame  # with roles, not yet validated
     name: str
-    digest: str
+    digest: Future[str]
     id_column: str | None  # as the caller named it
     is_file: bool
     ranked: dict[str, list[str]]  # the levels of each ordinal column
@@ -40,8 +41,10 @@ class Incoming(NamedTuple):
     repeated: list[str]  # the headers that a file has more than once
 
 
-def receive(source: Source, preset: str | None, options: dict[str, Any], stored_text: Mapping[str, bool]) -> Incoming:
-    """`stored_text` is what `text_columns` says of the repository."""
+def receive(
+    source: Source, preset: str | None, options: dict[str, Any], stored_text: Callable[[], Mapping[str, bool]]
+) -> Incoming:
+    """`stored_text` gives what `text_columns` says of the repository."""
     listed: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     is_file = bool(listed) and all(isinstance(part, str | os.PathLike) for part in listed)
     known = (*ROLE_OPTIONS, *_KIND_OPTIONS, *(_READ_OPTIONS if is_file else ()))
@@ -49,11 +52,11 @@ def receive(source: Source, preset: str | None, options: dict[str, Any], stored_
     for name in options.keys() - known:
         raise unknown("option for loading a " + ("file" if is_file else "frame"), name, known)
     if is_file:
-        frame, name = _read(listed, preset, options, stored_text), ", ".join(Path(path).name for path in listed)
-        digest, repeated = _digest(listed), _repeated(listed, frame.columns, options)
+        frame, name = _read(listed, preset, options, stored_text()), ", ".join(Path(path).name for path in listed)
+        digest, repeated = _meanwhile(_digest, listed), _repeated(listed, frame.columns, options)
     else:
         frame, name = eager(cast(Frame, source), "What to load, if not a path,"), "(frame)"
-        digest, repeated = fingerprint(frame), []
+        digest, repeated = _meanwhile(fingerprint, frame.clone()), []
     sources = {role: options.get(option) for option, role in ROLE_OPTIONS.items()}
     kinds = {option: options[option] for option in _KIND_OPTIONS if option in options}
     result = arranged(frame, sources, preset=preset, **kinds)
@@ -90,6 +93,14 @@ def fingerprint(frame: pl.DataFrame) -> str:
         part.write_csv(text := io.BytesIO())
         digest.update(text.getbuffer())
     return digest.hexdigest()
+
+
+def _meanwhile(hashing: Callable[[Any], str], content: object) -> Future[str]:
+    """A hash takes a quarter of a large load, and is needed only at its end."""
+    pool = ThreadPoolExecutor(1)
+    digest = pool.submit(hashing, content)
+    pool.shutdown(wait=False)
+    return digest
 
 
 def _digest(paths: list[File]) -> str:

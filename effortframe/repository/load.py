@@ -7,8 +7,9 @@ import polars as pl
 
 from effortframe.data.names import as_text, find
 from effortframe.data.prepare import Validated, validated
+from effortframe.data.validation import warn_of_unfinished
 from effortframe.database import Connection, column_types, fetch, identifier, literal, script, single, storable
-from effortframe.errors import DataError, Option, counted, listing, warn
+from effortframe.errors import DataError, Option, counted, listing, quietly, warn
 from effortframe.repository.columns import is_pristine, make_room
 from effortframe.repository.incoming import Incoming, fingerprint
 from effortframe.repository.views import write_views
@@ -41,7 +42,11 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
     load_id = single(connection, "SELECT coalesce(max(load_id), 0) + 1 FROM loads")
     before = single(connection, "SELECT count(*) FROM projects")
     given = _with_ids(connection, incoming.frame, before)
-    outcome = validated(_with_stored_dates(connection, given, keep_stored) if before else given, preset, invalid)
+    with quietly() as messages:
+        outcome = validated(_with_stored_dates(connection, given, keep_stored) if before else given, preset, invalid)
+    for message in messages:  # which rows are unfinished also depends on what is stored
+        if not before or all(option.name != "finished" for option in message.options):
+            warn(message)
     frame = outcome.kept.drop(_DATES.difference(given.columns), strict=False)
     frame = storable(with_every_repeat(connection, frame, incoming.repeated) if incoming.is_file else frame)
     if frame["project_id"].dtype.is_float():
@@ -82,12 +87,14 @@ def merge(connection: Connection, incoming: Incoming, preset: str | None, invali
             ".",
             column="effort",
         )
+    if before:
+        _warn_of_unfinished(connection)
     remember_levels(connection, incoming.ranked, first=not before)
     rejected = _log_rejected(connection, load_id, given, outcome)
     counts = (inserted, updated, frame.height - inserted - updated, rejected)
     connection.execute(
         "INSERT INTO loads VALUES (?, DEFAULT, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [load_id, incoming.name, incoming.digest, version("effortframe"), *counts, new_columns],
+        [load_id, incoming.name, incoming.digest.result(), version("effortframe"), *counts, new_columns],
     )
     write_views(connection)
     return Load(load_id, incoming.name, *counts, new_columns)
@@ -144,6 +151,20 @@ def _warn_of_respelt_ids(connection: Connection) -> None:
         warn(f"This load added ids that look like stored ones: {cases}. Where they are one project, delete one row.")
 
 
+def _warn_of_unfinished(connection: Connection) -> None:
+    """Of the load's rows as they are now stored, beside one project with a finish if there is any."""
+    types = column_types(connection, "projects")
+    if types.keys() >= _DATES:
+        roles = "SELECT effort, start_date, finish_date" + ", finished" * (types.get("finished") == "BOOLEAN")
+        warn_of_unfinished(
+            fetch(
+                connection,
+                f"{roles} FROM projects SEMI JOIN incoming USING (project_id) WHERE finish_date IS NULL "
+                f"UNION ALL ({roles} FROM projects WHERE finish_date IS NOT NULL LIMIT 1)",
+            )
+        )
+
+
 def _with_stored_dates(connection: Connection, frame: pl.DataFrame, keep_stored: bool) -> pl.DataFrame:
     """A finish must not precede the start, even if the two came in different loads."""
     kept = _DATES.intersection(column_types(connection, "projects")) - (set() if keep_stored else set(frame.columns))
@@ -180,6 +201,7 @@ def _update(connection: Connection, load_id: int, keep_stored: bool) -> int:
     )
     parts = {"cells": ", ".join(cells), "differs": " OR ".join(differs.values()), "assignments": ", ".join(assignments)}
     updated: int = single(connection, script("merge.sql", load_id=load_id, **parts))
+    _unmark_imputed(connection, load_id)
     blanked = fetch(connection, f"SELECT column_name FROM changes WHERE load_id = {load_id} AND new_value IS NULL")
     if blanked.height:
         names = listing(map(repr, blanked.to_series().unique().sort()))
@@ -190,6 +212,13 @@ def _update(connection: Connection, load_id: int, keep_stored: bool) -> int:
             " would have left them in place.",
         )
     return updated
+
+
+def _unmark_imputed(connection: Connection, load_id: int) -> None:
+    """A value that replaces an imputed one is real, unless the load brings marks of its own."""
+    stored, given = (column_types(connection, table) for table in ("projects", "incoming"))
+    if stored.get("imputed") == "VARCHAR[]" and "imputed" not in given:
+        connection.execute(script("unmark.sql", load_id=load_id))
 
 
 def _log_rejected(connection: Connection, load_id: int, given: pl.DataFrame, outcome: Validated) -> int:

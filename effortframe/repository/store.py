@@ -104,9 +104,7 @@ class Repository:
         self._require_writable()
         with self._leaving_no_empty_file(), quietly() as messages:
             check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
-            with self._cursor(write=False) as connection:
-                stored_text = text_columns(connection)
-            incoming = receive(source, preset, options, stored_text)
+            incoming = receive(source, preset, options, self._text_columns)
             with self._writing() as connection:
                 load = merge(connection, incoming, preset, invalid, keep_stored=blanks == "keep")
         for message in messages:  # only now are they true
@@ -178,6 +176,10 @@ class Repository:
                     mend_types(connection)
                     write_views(connection)
         return result
+
+    def _text_columns(self) -> dict[str, bool]:
+        with self._cursor(write=False) as connection:
+            return text_columns(connection)
 
     def _start(self) -> None:
         self._connection = scratch()

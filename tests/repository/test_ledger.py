@@ -1,10 +1,13 @@
 import math
 from datetime import date, datetime, timedelta
+from itertools import product
 
 import polars as pl
 import pytest
 
 import effortframe as ef
+from effortframe.data.marks import was_imputed
+from effortframe.data.validation import unfinished
 
 
 def estimates(project, value):
@@ -36,6 +39,29 @@ def test_an_imputed_effort_is_no_actual(repo):
     repo.record(estimates(3, 200))
     repo.load(ef.impute(repo.sql("FROM projects"), ["effort"], "mean"))
     assert repo.sql("FROM estimate_accuracy").is_empty()
+    repo.load(pl.DataFrame({"project_id": [3], "effort": [400]}))
+    assert repo.sql("SELECT effort FROM estimate_accuracy").item() == 400
+
+
+@pytest.mark.filterwarnings("ignore:Taken as unfinished")
+@pytest.mark.parametrize("absent", [(), ("finished",), ("start_date",), ("finish_date",), ("imputed",)])
+@pytest.mark.parametrize("finishes", [[None], [None, date(2024, 2, 1)]])
+def test_sql_and_python_agree_on_what_is_final(absent, finishes):
+    marks = [None, "[]", '["size", "effort"]', "size;effort", "['size']"]
+    schema = {"finished": pl.Boolean, "start_date": pl.Date, "finish_date": pl.Date, "imputed": pl.String}
+    rows = list(product([True, False, None], [None, date(2024, 1, 1)], finishes, marks))
+    frame = (
+        pl.DataFrame(rows, schema, orient="row").with_columns(project_id=pl.row_index(), size=1, effort=5).drop(absent)
+    )
+    with ef.connect() as repo:
+        found = repo.sql(
+            "CREATE OR REPLACE TABLE projects AS FROM given; FROM project_outcomes ORDER BY 1", given=frame
+        )
+    assert found["finished"].to_list() == (~unfinished(frame)).to_list()
+    assert (
+        found["effort"].is_null().to_list()
+        == (unfinished(frame).to_numpy() | was_imputed(frame, ["effort"])[:, 0]).tolist()
+    )
 
 
 def test_sql_alone_can_record(repo):

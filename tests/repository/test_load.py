@@ -314,3 +314,18 @@ def test_a_key_and_comments_outlive_widening():
         assert repo.sql("SELECT comment FROM duckdb_columns() WHERE comment NOT NULL").item() == "it's FP"
         with pytest.raises(ef.DataError, match="primary key"):
             repo.sql("INSERT INTO projects FROM projects")
+
+
+def test_unfinished_rows_are_counted_by_what_is_stored_too():
+    day = date(2024, 1, 1)
+    running = frame(project_id=[3, 4], effort=5, start_date=day, status=["open", "done"])
+    with ef.connect() as repo:
+        with pytest.warns(ef.DataWarning, match="unfinished.* 1 project,.*finished"):
+            repo.load(frame(project_id=[1, 2], effort=5, start_date=day, finish_date=[day, None]))
+        with pytest.warns(ef.DataWarning, match="unfinished.* 2 projects") as caught:
+            repo.load(running)
+        assert len(caught) == 1
+        repo.load(running, finished=pl.col("status") == "done")
+        assert repo.sql("SELECT list(finished ORDER BY project_id) FROM project_outcomes").row(0) == (
+            [True, False, False, True],
+        )
