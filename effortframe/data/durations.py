@@ -1,5 +1,7 @@
 """Durations, as trackers and time sheets write them, in hours."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from effortframe.errors import DataError, Option, listing
@@ -21,17 +23,26 @@ _CLOCK = (
 )
 
 
-def in_hours(column: pl.Series, hours_per_day: float = 8, days_per_week: float = 5) -> pl.Series:
+@dataclass(frozen=True)
+class WorkingWeek:
+    hours_per_day: float = 8
+    days_per_week: float = 5
+
+    def __post_init__(self) -> None:
+        for name, most in (("hours_per_day", 24), ("days_per_week", 7)):
+            value = getattr(self, name)
+            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= most:
+                raise DataError(Option(name, of="prepare"), f" takes a number above 0 and up to {most}; got {value!r}.")
+
+
+def in_hours(column: pl.Series, week: WorkingWeek) -> pl.Series:
     """Durations as hours. A column that holds none is returned as it is, and so is any cell that is not one.
 
     Days and weeks are working ones, except before a clock: `1 day, 2:00:00` is how programs write 26 hours.
 
-    >>> in_hours(pl.Series(["02:15:00", "1w 2d 3h", "45m", "PT1H30M", None])).to_list()
+    >>> in_hours(pl.Series(["02:15:00", "1w 2d 3h", "45m", "PT1H30M", None]), WorkingWeek()).to_list()
     [2.25, 59.0, 0.75, 1.5, None]
     """
-    for name, value, most in (("hours_per_day", hours_per_day, 24), ("days_per_week", days_per_week, 7)):
-        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= most:
-            raise DataError(Option(name, of="prepare"), f" takes a number above 0 and up to {most}; got {value!r}.")
     if column.dtype == pl.Duration:
         return column.dt.total_milliseconds() / 3_600_000
     if column.dtype == pl.Time:
@@ -40,7 +51,7 @@ def in_hours(column: pl.Series, hours_per_day: float = 8, days_per_week: float =
         return column
     text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
     words = text.str.replace("^p([0-9.,wd]*)(?:t(.+))?$", "$1$2").str.replace("h ?([0-5][0-9])$", "h${1}m")  # ISO; 2h30
-    hours = _summed(text, _CLOCK, 24, 0).fill_null(_summed(words, _WORDS, hours_per_day, days_per_week))
+    hours = _summed(text, _CLOCK, 24, 0).fill_null(_summed(words, _WORDS, week.hours_per_day, week.days_per_week))
     if not hours.count():
         return column
     # Trackers differ on whether a bare 30 is minutes or hours.

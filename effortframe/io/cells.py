@@ -22,7 +22,7 @@ from effortframe.io.dates import (
     parse_months,
 )
 from effortframe.io.gaps import without_codes, without_markers
-from effortframe.io.labels import as_labels, is_named_as_id, is_phase
+from effortframe.io.labels import FREE_NAME, as_labels, is_named_as_id, is_phase
 from effortframe.io.numbers import AMBIGUOUS, LIST_NAME, NUMBER, lists_among, parse_numbers, whole_if_possible
 from effortframe.io.table import Table, located, option
 
@@ -195,6 +195,8 @@ def _without_mixed(values: dict[str, pl.Series], table: Table) -> dict[str, pl.S
         cells = table.cells[name]
         if found.null_count() == cells.null_count():
             understood[name] = found
+            continue
+        if FREE_NAME.search(name):
             continue
         is_odd = cells.is_not_null() & found.is_null()
         odd = cells.filter(is_odd)

@@ -78,7 +78,7 @@ def _without_overhang(table: Table) -> Table:
 
 def _is_note(row: Row, label: str, above: list[Row]) -> bool:
     figures = value_columns(above)
-    if NOTE.match(label) and figures:
+    if NOTE.match(label) and figures and len(row.values & figures) < 2:
         return True
     if row.values & figures or not figures:
         return False

@@ -131,6 +131,9 @@ def _fields_per_row(raw: bytes, separator: str, quote: str) -> pl.Series:
         marks = b"".join(marks.split(quote.encode())[::2])
     limits.check("rows", marks.count(b"\n"))
     lines = marks.removesuffix(b"\n") if raw.endswith(b"\n") else marks
+    first, rows = lines.partition(b"\n")[0], lines.count(b"\n") + 1
+    if len(lines) + 1 == (len(first) + 1) * rows and lines + b"\n" == (first + b"\n") * rows:
+        return pl.repeat(len(first) + 1, rows, dtype=pl.UInt32, eager=True)
     separators: pl.Series = pl.Series([lines.decode()]).str.split("\n").item()
     return separators.str.len_bytes() + 1
 

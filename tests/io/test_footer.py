@@ -47,6 +47,7 @@ def test_totals_with_decimal_commas(read_text):
     [
         TABLE + "Total Recall,C,70,400",
         TABLE + "Total,C,70,400",
+        TABLE + "Note: check the totals,C,70,400",
         TABLE + "P4,,,",
         TABLE + "Source control,,,",
         TABLE + "(new) portal,,70,",

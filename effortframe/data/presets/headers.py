@@ -38,10 +38,13 @@ def renames(columns: Sequence[str], known: Headers, headers: Headers) -> dict[st
             raise DataError(f"Column {column!r} cannot be both {found[column]} and {name}.")
     for name, usual in known.items():
         free = [column for column in columns if column not in found]
-        # Its own name first: the frame may have been prepared before.
-        exact = [header for header in (name, *as_list(usual)) if header in free]
-        if name not in headers and (matches := exact or matching(free, [*as_list(usual), name])):
-            found[matches[0]] = name
+        matches = (
+            match
+            for header in (*as_list(usual), name)
+            for match in [header] * (header in free) or matching(free, [header])
+        )
+        if name not in headers and (match := name if name in free else next(matches, None)):  # prepared before
+            found[match] = name
     for name in set(found.values()).intersection(columns).difference(found):
         raise DataError(f"The frame has another column named {name!r}. Rename or drop it first.")
     return found
