@@ -25,6 +25,7 @@ def test_the_example_files_are_the_generated_ones(monkeypatch):
         run("generate.py", monkeypatch)["generate"](), ("history.csv", "new_projects.csv"), strict=True
     ):
         assert_frame_equal(ef.read(EXAMPLES / name), frame)
+    assert (EXAMPLES / "jira.csv").read_text("utf-8") == run("generate.py", monkeypatch)["jira_export"]()
 
 
 def test_an_analysts_bid(data, monkeypatch):

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from effortframe.data import isbsg
+from effortframe.data.durations import WorkingWeek, in_hours
+from effortframe.data.presets import Headers, PresetLike, preset_for, projects, tickets
 from effortframe.data.marks import imputed_lists
 from effortframe.data.names import (
     ROLES,
@@ -37,8 +38,10 @@ def prepare(
     finished: str | pl.Expr | None = None,
     categorical: Columns = None,
     ordinal: Ordinals = None,
-    preset: Literal["isbsg"] | None = None,
-    headers: isbsg.Headers | None = None,
+    preset: PresetLike | None = None,
+    headers: Headers | None = None,
+    hours_per_day: float = 8,
+    days_per_week: float = 5,
     invalid: Literal["raise", "drop"] = "raise",
 ) -> pl.DataFrame:
     """Rename columns to `project_id`, `effort`, `size`, `start_date` and `finish_date`, and validate them.
@@ -47,8 +50,10 @@ def prepare(
     rest is only a lower bound. `categorical` names columns of codes that are categories. `ordinal` maps a column to its
     levels, lowest first, and replaces them with 1, 2, 3...; an Enum or numeric column needs only its name.
 
-    `preset="isbsg"` gives the columns of an ISBSG export their short names first, and checks them too. `headers` adds
-    to the headers that it knows: `{"max_team_size": "Peak Staff"}`.
+    An effort written as a duration (`02:15:00`, `1w 2d 3h`) becomes hours, by `hours_per_day` and `days_per_week`.
+
+    `preset` says what the columns of an export mean: `"jira"`, `"linear"`, `"azure-devops"`, `"isbsg"`, or your own,
+    as a TOML file or a mapping. `headers` adds to the headers that it knows: `{"max_team_size": "Peak Staff"}`.
 
     One error lists every problem. With `invalid="drop"`, a warning lists them and those rows are left out; of rows
     that share an id, the first stays if they agree on effort, size and dates, and none does otherwise.
@@ -58,7 +63,7 @@ def prepare(
     """
     sources = dict(zip(ROLES, (id, effort, size, start, finish), strict=True))
     frame = arranged(
-        frame, sources, finished=finished, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers
+        frame, sources, finished=finished, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers, hours_per_day=hours_per_day, days_per_week=days_per_week
     )
     return validated(frame, preset, invalid).kept
 
@@ -76,33 +81,40 @@ def arranged(
     finished: str | pl.Expr | None = None,
     categorical: Columns = None,
     ordinal: Ordinals = None,
-    preset: str | None = None,
-    headers: isbsg.Headers | None = None,
+    preset: PresetLike | None = None,
+    headers: Headers | None = None,
+    hours_per_day: float = 8,
+    days_per_week: float = 5,
 ) -> pl.DataFrame:
     """The first half of `prepare`: names and kinds of columns. `sources` maps each role to its column."""
-    check_choice("preset", preset, (None, "isbsg"))
-    frame = eager(frame)
+    frame, week = eager(frame), WorkingWeek(hours_per_day, days_per_week)
     if finished is not None:
         frame = _with_finished(frame, finished)
-    if preset:
-        frame = isbsg.imported(frame, {**(headers or {}), **{role: name for role, name in sources.items() if name}})
+    if preset is not None:
+        found, given = preset_for(preset), {role: name for role, name in sources.items() if name}
+        if found.tickets:
+            frame = tickets.imported(frame, found, given, headers or {}, week)
+        else:
+            frame = projects.imported(frame, found, {**(headers or {}), **given})
         sources = {}
     elif headers:
-        raise DataError('`headers` extends a preset. Add preset="isbsg", or rename the columns first.')
+        raise DataError(Option("headers"), " extends a preset. Add ", Option("preset", ...), ", or rename the columns first.")
     frame = frame.with_columns(*(_as_category(frame[name]) for name in chosen(frame, categorical)))
     frame = frame.with_columns(
         *(_as_ranks(frame[name], levels) for name, levels in ordinal_levels(frame, ordinal).items())
     )
-    return with_roles(frame, sources)
+    frame = with_roles(frame, sources)
+    times = (frame[name] for role in ("effort", "spent", "size") if (name := find(frame.columns, role)))
+    return frame.with_columns(in_hours(column, week) for column in times if not column.dtype.is_numeric())
 
 
-def validated(frame: pl.DataFrame, preset: str | None, invalid: str) -> Validated:
+def validated(frame: pl.DataFrame, preset: PresetLike | None, invalid: str) -> Validated:
     """The second half of `prepare`: values, held to the schema of projects and to the preset's."""
     check_choice("value of `invalid`", invalid, ("raise", "drop"))
     typed, problems = examine(frame)
     columns = typed.get_columns()
-    if preset:
-        extra, more = examine(frame, preset)
+    if preset is not None and (schema := preset_for(preset).schema):
+        extra, more = examine(frame, schema)
         columns, problems = [*columns, *extra], pl.concat([problems, more])
     if problems.height and invalid == "raise":
         raise failure(problems, typed)
@@ -177,7 +189,7 @@ def ordinal_levels(frame: pl.DataFrame, ordinal: Ordinals) -> dict[str, Sequence
         if isinstance(dtype, pl.Enum):
             levels[name] = dtype.categories.to_list()
         elif not dtype.is_numeric():
-            raise DataError(f"Give the order of {name!r}, lowest first: ordinal={{{name!r}: ['low', 'high']}}.")
+            raise DataError(f"Give the order of {name!r}, lowest first: ", Option("ordinal", {name: ["low", "high"]}), ".", column=name)
     return levels
 
 
@@ -190,5 +202,5 @@ def _as_ranks(column: pl.Series, levels: Sequence[str | float]) -> pl.Series:
     text = as_text(column)
     keys = {value: level_key(value) for value in text.drop_nulls().unique().sort()}
     if strays := [value for value, key in keys.items() if key and key not in ranks]:
-        raise DataError(f"Column {column.name!r} has {listing(map(repr, strays))}, which `ordinal` does not list.")
+        raise DataError(f"Column {column.name!r} has {listing(map(repr, strays))}, which ", Option("ordinal"), " does not list.", column=column.name)
     return text.replace_strict({value: ranks.get(key) for value, key in keys.items()}, return_dtype=pl.Int64)

@@ -145,10 +145,11 @@ def test_an_empty_frame_has_the_same_columns(prepared, tmp_path):
 
 
 def test_linear(prepared):
-    export = """ID,Team,Title,Status,Estimate,Project ID,Labels,Cycle Number,Created,Updated,Completed,Canceled,Parent issue
-E-1,Eng,One,Done,3,p1,"Bug, API",1,2024-05-14T08:00:00Z,2024-05-23T16:00:00Z,2024-05-23T16:00:00Z,,
-E-2,Eng,Two,Parked,2,p1,,1,2024-05-14T08:00:00Z,2024-05-23T16:00:00Z,,2024-05-23T16:00:00Z,
-E-3,Eng,Three,Todo,5,p1,,1,2024-05-14T08:00:00Z,2024-05-23T16:00:00Z,,,E-1
+    export = """\
+ID,Team,Title,Status,Estimate,Project ID,Labels,Cycle Number,Created,Updated,Completed,Canceled,Parent issue
+E-1,Eng,One,Done,3,p1,"Bug, API",1,2024-05-14,2024-05-23,2024-05-23,,
+E-2,Eng,Two,Parked,2,p1,,1,2024-05-14,2024-05-23,,2024-05-23,
+E-3,Eng,Three,Todo,5,p1,,1,2024-05-14,2024-05-23,,,E-1
 """
     assert presets.recognised(export.partition("\n")[0].split(",")) == "linear"
     found = prepared(export, preset="linear").select("project_id", "finished", "effort", "labels").rows()
@@ -156,7 +157,8 @@ E-3,Eng,Three,Todo,5,p1,,1,2024-05-14T08:00:00Z,2024-05-23T16:00:00Z,,,E-1
 
 
 def test_azure_devops(prepared):
-    export = """ID,Work Item Type,Title 1,Title 2,State,Reason,Tags,Effort,Completed Work,Parent,Created Date,Closed Date
+    export = """\
+ID,Work Item Type,Title 1,Title 2,State,Reason,Tags,Effort,Completed Work,Parent,Created Date,Closed Date
 1,Product Backlog Item,Log in,,Done,Work finished,,8,,,1/13/2024 9:00:00 AM,1/20/2024 9:00:00 AM
 2,Task,,Form,Done,Work finished,web; ux,,6.5,1,1/13/2024 9:00:00 AM,1/20/2024 9:00:00 AM
 3,Bug,Again,,Closed,Duplicate,,,1,,1/13/2024 9:00:00 AM,1/20/2024 9:00:00 AM
@@ -175,7 +177,8 @@ def test_azure_devops(prepared):
 
 def test_a_preset_of_ones_own(prepared, tmp_path):
     (file := tmp_path / "own.toml").write_text(
-        '[columns]\nproject_id = "Nr"\ntime_spent = "Minutes"\n[tickets]\nminutes = "time_spent"\nstatus = "Stage"\ndone = "Live"'
+        '[columns]\nproject_id = "Nr"\ntime_spent = "Minutes"\n'
+        '[tickets]\nminutes = "time_spent"\nstatus = "Stage"\ndone = "Live"'
     )
     tickets = prepared("Nr,Stage,Minutes\n1,Live,90\n2,Idea,\n", preset=file)
     assert tickets.select("project_id", "finished", "effort").rows() == [(1, True, 1.5), (2, False, None)]

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.data.presets.headers import matching
+from effortframe.data.presets.headers import Headers, matching, renames
 from effortframe.errors import DataError, Option, unknown
 from effortframe.resources import SCHEMAS
 
@@ -62,6 +62,10 @@ class Preset:
     def latest(self) -> bool:
         """Whether rows that share a key are versions of one ticket, for `merged` to settle."""
         return self.tickets is not None
+
+    def renames(self, columns: Sequence[str], headers: Headers | None = None) -> dict[str, str]:
+        """The short name for each of an export's columns that has one. The user's `headers` come first."""
+        return renames(columns, self.columns, headers or {})
 
     def unit_in(self, prepared: pl.DataFrame) -> str:
         """The unit of a prepared frame's effort, which `effort=` may have changed."""

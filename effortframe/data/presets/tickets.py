@@ -13,6 +13,8 @@ from effortframe.data.names import as_text, resolve
 from effortframe.data.presets import fields
 from effortframe.data.presets.definition import Preset, PresetLike, Tickets, preset_for
 from effortframe.data.presets.headers import Headers, matching
+from effortframe.data.presets.projects import without_gaps
+from effortframe.data.validation import checked
 from effortframe.errors import DataError, counted, listing, warn
 
 STATE = "ticket_state"
@@ -29,7 +31,7 @@ def imported(
     }
     if is_raw := not {"project_id", "finished", "effort"} <= set(frame.columns):
         own = {**headers, **{role: name for role, name in sources.items() if role not in chosen}}
-        frame = fields.in_units(fields.named(fields.gathered(frame, rules), preset, own), rules, week)
+        frame = fields.in_units(fields.named(fields.gathered(without_gaps(frame, preset), rules), preset, own), rules, week)
         chosen.setdefault("effort", rules.effort)
     frame = frame.with_columns(
         fields.as_labels(frame[name], rules.separators.get(name)) for name in fields.LISTS if name in frame
@@ -91,7 +93,7 @@ def _state(frame: pl.DataFrame, rules: Tickets) -> pl.Expr:
     )
     if "finished" in frame:  # prepared before, or the user's own rule
         before = pl.col(STATE) if STATE in frame else pl.lit("open")
-        return pl.when(dropped).then(pl.lit("dropped")).otherwise(_from_finished(frame["finished"], before))
+        return pl.when(dropped).then(pl.lit("dropped")).otherwise(_from_finished(checked(frame[["finished"]])["finished"], before))
     closed = says(rules.status, rules.done) | (filled(rules.resolution) & ~says(rules.resolution, rules.open))
     if "finish_date" in frame and frame["finish_date"].count():
         closed |= pl.col("finish_date").is_not_null()
