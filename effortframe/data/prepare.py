@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from effortframe.data.durations import WorkingWeek, in_hours
-from effortframe.data.presets import Headers, PresetLike, preset_for, projects, tickets
 from effortframe.data.marks import imputed_lists
 from effortframe.data.names import (
     ROLES,
@@ -20,6 +19,7 @@ from effortframe.data.names import (
     refuse_overwrite,
     resolve,
 )
+from effortframe.data.presets import Headers, PresetLike, preset_for, projects, tickets
 from effortframe.data.validation import describe, examine, failure, warn_of_unfinished
 from effortframe.errors import DataError, Option, counted, listing, warn
 from effortframe.registry import check_choice
@@ -63,7 +63,15 @@ def prepare(
     """
     sources = dict(zip(ROLES, (id, effort, size, start, finish), strict=True))
     frame = arranged(
-        frame, sources, finished=finished, categorical=categorical, ordinal=ordinal, preset=preset, headers=headers, hours_per_day=hours_per_day, days_per_week=days_per_week
+        frame,
+        sources,
+        finished=finished,
+        categorical=categorical,
+        ordinal=ordinal,
+        preset=preset,
+        headers=headers,
+        hours_per_day=hours_per_day,
+        days_per_week=days_per_week,
     )
     return validated(frame, preset, invalid).kept
 
@@ -98,7 +106,9 @@ def arranged(
             frame = projects.imported(frame, found, {**(headers or {}), **given})
         sources = {}
     elif headers:
-        raise DataError(Option("headers"), " extends a preset. Add ", Option("preset", ...), ", or rename the columns first.")
+        raise DataError(
+            Option("headers"), " extends a preset. Add ", Option("preset", ...), ", or rename the columns first."
+        )
     frame = frame.with_columns(*(_as_category(frame[name]) for name in chosen(frame, categorical)))
     frame = frame.with_columns(
         *(_as_ranks(frame[name], levels) for name, levels in ordinal_levels(frame, ordinal).items())
@@ -189,7 +199,12 @@ def ordinal_levels(frame: pl.DataFrame, ordinal: Ordinals) -> dict[str, Sequence
         if isinstance(dtype, pl.Enum):
             levels[name] = dtype.categories.to_list()
         elif not dtype.is_numeric():
-            raise DataError(f"Give the order of {name!r}, lowest first: ", Option("ordinal", {name: ["low", "high"]}), ".", column=name)
+            raise DataError(
+                f"Give the order of {name!r}, lowest first: ",
+                Option("ordinal", {name: ["low", "high"]}),
+                ".",
+                column=name,
+            )
     return levels
 
 
@@ -202,5 +217,10 @@ def _as_ranks(column: pl.Series, levels: Sequence[str | float]) -> pl.Series:
     text = as_text(column)
     keys = {value: level_key(value) for value in text.drop_nulls().unique().sort()}
     if strays := [value for value, key in keys.items() if key and key not in ranks]:
-        raise DataError(f"Column {column.name!r} has {listing(map(repr, strays))}, which ", Option("ordinal"), " does not list.", column=column.name)
+        raise DataError(
+            f"Column {column.name!r} has {listing(map(repr, strays))}, which ",
+            Option("ordinal"),
+            " does not list.",
+            column=column.name,
+        )
     return text.replace_strict({value: ranks.get(key) for value, key in keys.items()}, return_dtype=pl.Int64)

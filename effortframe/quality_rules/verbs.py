@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from effortframe.data import isbsg
 from effortframe.data.names import Frame, eager, fold, has_own, refuse_overwrite
+from effortframe.data.presets import preset_for
 from effortframe.database import Connection, fetch, plain_errors, scratch, script, storable
 from effortframe.errors import DataError, Option, listing, unknown, warn
 from effortframe.quality_rules.macros import write_quality
@@ -95,7 +95,7 @@ def _warn_of_raw_export(frame: pl.DataFrame, needs: set[str]) -> None:
     """Every rule would be skipped, and every project would pass."""
     unread = {
         name: header
-        for header, name in isbsg.renames(frame.columns, {}).items()
+        for header, name in preset_for("isbsg").renames(frame.columns).items()
         if name in needs and fold(header) != name
     }
     if len(unread) > 1:  # one alone may be a company's own, such as UFP for a size

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, cast
 
 import polars as pl
 
-from effortframe.data import isbsg
 from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
 from effortframe.data.prepare import Ordinals, arranged, level_key, ordinal_levels
+from effortframe.data.presets import preset_for
 from effortframe.database import beyond_the_calendar
 from effortframe.errors import DataError, quietly, unknown
 from effortframe.io.header import SEARCHED_ROWS
@@ -124,8 +124,8 @@ def _read(
     def extend(option: str, more: list[str]) -> None:
         reading[option] = [*as_texts(reading.get(option)), *more]
 
-    if preset == "isbsg":
-        extend("null_values", isbsg.gap_words())
+    if preset:
+        extend("null_values", list(preset_for(preset).gaps))
     frame = read(paths, **reading)
     ids, codes = find(frame.columns, str(options.get("id", "project_id"))), _codes(frame, options)
 

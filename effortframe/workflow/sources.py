@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.data import isbsg
 from effortframe.data.names import ROLE_OPTIONS, Frame, eager, find
 from effortframe.data.prepare import prepare
+from effortframe.data.presets import preset_for
 from effortframe.errors import DataError, quietly, warn
 from effortframe.io.read import read
 from effortframe.repository.detection import repository_at
@@ -61,7 +61,9 @@ def short_names(columns: list[str], options: Reading) -> dict[str, str]:
     if not options.preset:
         return {}
     named = {ROLE_OPTIONS[option]: [column] for option, column in roles_of(options).items()} | options.headers
-    return isbsg.renames(columns, {name: own for name, own in named.items() if any(find(columns, one) for one in own)})
+    return preset_for(options.preset).renames(
+        columns, {name: own for name, own in named.items() if any(find(columns, one) for one in own)}
+    )
 
 
 def preparation(options: Reading, columns: list[str] | None = None) -> dict[str, Any]:
@@ -109,6 +111,6 @@ def _table(source: Source, options: Reading, text: Iterable[str], layout: dict[s
         return eager(source)
     if repository := repository_at(source):
         return query(repository, "FROM projects ORDER BY project_id")
-    gaps = [*options.null_values, *(isbsg.gap_words() if options.preset else [])]
+    gaps = [*options.null_values, *(preset_for(options.preset).gaps if options.preset else [])]
     conventions = {name: getattr(options, name) for name in _CONVENTIONS}
     return read(source, null_values=gaps, text=list(text), **layout, **conventions)

@@ -54,10 +54,22 @@ def by_key(tickets, *columns):
 def test_names_units_and_lists(prepared):
     first = prepared(SERVER).row(0, named=True)
     expected = {
-        "project_id": "A-1", "summary": "Log in", "issue_type": "Story", "project": "A", "Reporter": "bo",
-        "effort": 1.5, "original_estimate": None, "story_points": 3, "Σ Time Spent": 3.5, "description": None,
-        "components": ["web", "api"], "labels": ["2024"], "sprints": [], "Status": "Closed",
-        "start_date": datetime(2024, 1, 2, 9), "finish_date": datetime(2024, 1, 19, 16, 30),
+        "project_id": "A-1",
+        "summary": "Log in",
+        "issue_type": "Story",
+        "project": "A",
+        "Reporter": "bo",
+        "effort": 1.5,
+        "original_estimate": None,
+        "story_points": 3,
+        "Σ Time Spent": 3.5,
+        "description": None,
+        "components": ["web", "api"],
+        "labels": ["2024"],
+        "sprints": [],
+        "Status": "Closed",
+        "start_date": datetime(2024, 1, 2, 9),
+        "finish_date": datetime(2024, 1, 19, 16, 30),
     }
     assert {name: first[name] for name in expected} == expected
 

@@ -9,7 +9,7 @@ from effortframe.errors import Option, listing, warn
 
 
 def imported(frame: pl.DataFrame, preset: Preset, headers: Headers) -> pl.DataFrame:
-    """The export with known headers renamed, and the preset's words for a gap as null. Other columns keep their names."""
+    """The export with known headers renamed, and the preset's words for a gap as null."""
     frame = frame.rename(preset.renames(frame.columns, headers))
     absent = [name for name in preset.expected if name not in frame.columns]
     if 0 < len(absent) < len(preset.expected):  # new projects have none of them

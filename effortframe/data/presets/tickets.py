@@ -31,7 +31,9 @@ def imported(
     }
     if is_raw := not {"project_id", "finished", "effort"} <= set(frame.columns):
         own = {**headers, **{role: name for role, name in sources.items() if role not in chosen}}
-        frame = fields.in_units(fields.named(fields.gathered(without_gaps(frame, preset), rules), preset, own), rules, week)
+        frame = fields.in_units(
+            fields.named(fields.gathered(without_gaps(frame, preset), rules), preset, own), rules, week
+        )
         chosen.setdefault("effort", rules.effort)
     frame = frame.with_columns(
         fields.as_labels(frame[name], rules.separators.get(name)) for name in fields.LISTS if name in frame
@@ -93,7 +95,11 @@ def _state(frame: pl.DataFrame, rules: Tickets) -> pl.Expr:
     )
     if "finished" in frame:  # prepared before, or the user's own rule
         before = pl.col(STATE) if STATE in frame else pl.lit("open")
-        return pl.when(dropped).then(pl.lit("dropped")).otherwise(_from_finished(checked(frame[["finished"]])["finished"], before))
+        return (
+            pl.when(dropped)
+            .then(pl.lit("dropped"))
+            .otherwise(_from_finished(checked(frame[["finished"]])["finished"], before))
+        )
     closed = says(rules.status, rules.done) | (filled(rules.resolution) & ~says(rules.resolution, rules.open))
     if "finish_date" in frame and frame["finish_date"].count():
         closed |= pl.col("finish_date").is_not_null()
