@@ -12,18 +12,19 @@ CREATE OR REPLACE $scope MACRO effortframe_finished(flag, started, ended, any_en
 CREATE OR REPLACE $scope MACRO effortframe_imputed(mark) AS
     coalesce(regexp_matches(mark::VARCHAR, '(^|[\[{,;|"''])\s*effort\s*($$|[\]},;|"''])', 'i'), false);
 
--- `effort` is there only when it is final, and was measured.
+-- `effort` is there only when it is final, and was measured. A tracker's duplicate is neither finished nor open.
 CREATE OR REPLACE $scope VIEW project_outcomes AS
 SELECT
     project_id,
     finished,
     CASE WHEN finished AND NOT imputed THEN effort END AS effort,
-    CASE WHEN finished THEN finish_date END AS finish_date
+    CASE WHEN finished IS NOT FALSE THEN finish_date END AS finish_date
 FROM (
     SELECT
         project_id,
-        effortframe_finished($finished, $start_date, $finish_date, (SELECT count($finish_date) > 0 FROM projects))
-            AS finished,
+        CASE WHEN $finished IS NOT NULL OR $ticket_state IS NULL THEN
+            effortframe_finished($finished, $start_date, $finish_date, (SELECT count($finish_date) > 0 FROM projects))
+        END AS finished,
         effortframe_imputed($imputed) AS imputed,
         effort::DOUBLE AS effort,
         try_cast($finish_date AS DATE) AS finish_date

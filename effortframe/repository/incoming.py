@@ -15,7 +15,7 @@ import polars as pl
 
 from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
 from effortframe.data.prepare import Ordinals, arranged, level_key, ordinal_levels
-from effortframe.data.presets import preset_for
+from effortframe.data.presets import Preset
 from effortframe.database import beyond_the_calendar
 from effortframe.errors import DataError, quietly, unknown
 from effortframe.io.header import SEARCHED_ROWS
@@ -25,7 +25,7 @@ from effortframe.io.read import _table, as_texts, read
 File = str | os.PathLike[str]
 Source = Frame | File | Sequence[File]
 
-_KIND_OPTIONS = ("finished", "categorical", "ordinal", "headers")
+_KIND_OPTIONS = tuple(name for name in list(signature(arranged).parameters)[2:] if name != "preset")
 _VERSION = re.compile(r"(?i)(?<![a-z])version")
 _READ_OPTIONS = tuple(signature(read).parameters)[1:]
 
@@ -36,13 +36,14 @@ class Incoming(NamedTuple):
     digest: Future[str]
     id_column: str | None  # as the caller named it
     is_file: bool
+    preset: Preset | None
     ranked: dict[str, list[str]]  # the levels of each ordinal column
     codes: set[str]  # the columns whose numbers are only labels
     repeated: list[str]  # the headers that a file has more than once
 
 
 def receive(
-    source: Source, preset: str | None, options: dict[str, Any], stored_text: Callable[[], Mapping[str, bool]]
+    source: Source, preset: Preset | None, options: dict[str, Any], stored_text: Callable[[], Mapping[str, bool]]
 ) -> Incoming:
     """`stored_text` gives what `text_columns` says of the repository."""
     listed: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
@@ -53,7 +54,8 @@ def receive(
         raise unknown("option for loading a " + ("file" if is_file else "frame"), name, known)
     if is_file:
         frame, name = _read(listed, preset, options, stored_text()), ", ".join(Path(path).name for path in listed)
-        digest, repeated = _meanwhile(_digest, listed), _repeated(listed, frame.columns, options)
+        digest = _meanwhile(_digest, listed)
+        repeated = [] if preset and preset.latest else _repeated(listed, frame.columns, options)
     else:
         frame, name = eager(cast(Frame, source), "What to load, if not a path,"), "(frame)"
         digest, repeated = _meanwhile(fingerprint, frame.clone()), []
@@ -63,7 +65,7 @@ def receive(
     ranked = _ranked(frame, result, sources, kinds.get("ordinal"))
     named = (column.name for column in result if is_named_as_id(column) and not is_phase(column.name, result.columns))
     codes = {*named, *_codes(frame, options)}
-    return Incoming(result, name, digest, options.get("id"), is_file, ranked, codes, repeated)
+    return Incoming(result, name, digest, options.get("id"), is_file, preset, ranked, codes, repeated)
 
 
 def _ranked(
@@ -117,7 +119,7 @@ def _codes(frame: pl.DataFrame, options: Mapping[str, Any]) -> list[str]:
 
 
 def _read(
-    paths: list[File], preset: str | None, options: dict[str, Any], stored_text: Mapping[str, bool]
+    paths: list[File], preset: Preset | None, options: dict[str, Any], stored_text: Mapping[str, bool]
 ) -> pl.DataFrame:
     reading = {option: options[option] for option in _READ_OPTIONS if option in options}
 
@@ -125,7 +127,7 @@ def _read(
         reading[option] = [*as_texts(reading.get(option)), *more]
 
     if preset:
-        extend("null_values", list(preset_for(preset).gaps))
+        extend("null_values", list(preset.gaps))
     frame = read(paths, **reading)
     ids, codes = find(frame.columns, str(options.get("id", "project_id"))), _codes(frame, options)
 

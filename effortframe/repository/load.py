@@ -5,13 +5,14 @@ from importlib.metadata import version
 
 import polars as pl
 
-from effortframe.data.names import as_text, find
+from effortframe.data.names import ROLES, as_text, find
 from effortframe.data.prepare import Validated, validated
-from effortframe.data.validation import warn_of_unfinished
 from effortframe.database import Connection, column_types, fetch, identifier, literal, script, single, storable
-from effortframe.errors import DataError, Option, counted, listing, quietly, warn
+from effortframe.errors import DataError, Option, counted, quietly, warn
+from effortframe.repository import cautions
 from effortframe.repository.columns import is_pristine, make_room
 from effortframe.repository.incoming import Incoming, fingerprint
+from effortframe.repository.tickets import with_stored_tickets
 from effortframe.repository.views import write_views
 from effortframe.repository.vocabulary import remember_levels, respelt, with_every_repeat
 
@@ -37,61 +38,56 @@ class Load:
         )
 
 
-def merge(connection: Connection, incoming: Incoming, preset: str | None, invalid: str, keep_stored: bool) -> Load:
+def merge(connection: Connection, incoming: Incoming, invalid: str, keep_stored: bool) -> Load:
     """With `keep_stored`, a gap in the frame leaves the stored value in place."""
     load_id = single(connection, "SELECT coalesce(max(load_id), 0) + 1 FROM loads")
     before = single(connection, "SELECT count(*) FROM projects")
+    had_size = "size" in column_types(connection, "projects") and single(connection, "SELECT count(size) FROM projects")
+    tracker = incoming.preset if incoming.preset and incoming.preset.latest else None
     given = _with_ids(connection, incoming.frame, before)
     with quietly() as messages:
-        outcome = validated(_with_stored_dates(connection, given, keep_stored) if before else given, preset, invalid)
+        dated = _with_stored_dates(connection, given, keep_stored) if before and not tracker else given
+        outcome = validated(dated, incoming.preset, invalid)
     for message in messages:  # which rows are unfinished also depends on what is stored
         if not before or all(option.name != "finished" for option in message.options):
             warn(message)
-    frame = outcome.kept.drop(_DATES.difference(given.columns), strict=False)
-    frame = storable(with_every_repeat(connection, frame, incoming.repeated) if incoming.is_file else frame)
+    frame = storable(outcome.kept.drop(_DATES.difference(given.columns), strict=False))
     if frame["project_id"].dtype.is_float():
         frame = frame.with_columns(as_text(frame["project_id"]))
+    ids, codes = frame["project_id"], incoming.codes
+    if tracker:
+        frame = with_stored_tickets(connection, frame, tracker)
+        codes = set(frame.columns).difference(ROLES)  # one night's export may show only numbers in a field of text
+    elif incoming.is_file:
+        frame = with_every_repeat(connection, frame, incoming.repeated)
     connection.register("given", frame.to_arrow())
-    had_size = "size" in column_types(connection, "projects") and single(connection, "SELECT count(size) FROM projects")
-    if not is_pristine(connection):
-        rows, new_columns = make_room(connection, frame, incoming.codes)
+    if is_pristine(connection):
+        effort = "" if "effort" in frame.columns else ", NULL::DOUBLE AS effort"
+        inserted = single(connection, f"CREATE OR REPLACE TABLE projects AS SELECT *{effort} FROM given")
+        new_columns, updated = frame.columns, 0
+    else:
+        rows, new_columns = make_room(connection, frame, codes)
         connection.execute(f"CREATE TEMP VIEW incoming AS {rows}")
         _refuse_other_ids(connection, incoming.id_column)
-        _warn_of_respelt_ids(connection)
-        if incoming.is_file:  # a frame's values are stored as they are
+        cautions.of_respelt_ids(connection)
+        if incoming.is_file and not tracker:  # a frame's values are stored as they are
             connection.register("given", respelt(connection, frame).to_arrow())
         updated = _update(connection, load_id, keep_stored)
         inserted = single(
             connection, "INSERT INTO projects BY NAME FROM incoming ANTI JOIN projects USING (project_id)"
         )
-    else:
-        new_columns, updated = frame.columns, 0
-        inserted = single(
-            connection,
-            "CREATE OR REPLACE TABLE projects AS "
-            f"SELECT *{'' if 'effort' in frame.columns else ', NULL::DOUBLE AS effort'} FROM given",
+        if not tracker:  # where gaps and open work are routine
+            cautions.of_gaps(connection, load_id)
+            cautions.of_missing_roles(frame, inserted if before else 0, new_columns, had_size)
+            if before:
+                cautions.of_unfinished(connection)
+    if tracker and updated:  # of the export's own rows
+        connection.register("exported", as_text(ids).to_frame().to_arrow())
+        updated = single(
+            connection, "SELECT count(DISTINCT project_id) FROM differing WHERE project_id::VARCHAR IN (FROM exported)"
         )
-    numbers = [name for name in new_columns if frame[name].dtype.is_numeric()]
-    if had_size and inserted and "size" not in frame.columns:
-        warn(
-            f"This load has no size for its {counted(inserted, 'new project')}, though stored ones have one. Give ",
-            Option("size", ...),
-            ".",
-            column="size",
-        )
-    elif before and inserted and numbers and "effort" not in frame.columns:
-        warn(
-            f"This load has no effort, so its {counted(inserted, 'new project')} will count as unfinished. If the new "
-            f"column {listing(map(repr, numbers))} holds it, load again with ",
-            Option("effort", ...),
-            ".",
-            column="effort",
-        )
-    if before:
-        _warn_of_unfinished(connection)
     remember_levels(connection, incoming.ranked, first=not before)
-    rejected = _log_rejected(connection, load_id, given, outcome)
-    counts = (inserted, updated, frame.height - inserted - updated, rejected)
+    counts = (inserted, updated, len(ids) - inserted - updated, _log_rejected(connection, load_id, given, outcome))
     connection.execute(
         "INSERT INTO loads VALUES (?, DEFAULT, ?, ?, ?, ?, ?, ?, ?, ?)",
         [load_id, incoming.name, incoming.digest.result(), version("effortframe"), *counts, new_columns],
@@ -135,36 +131,6 @@ def _refuse_other_ids(connection: Connection, id_column: str | None) -> None:
             )
 
 
-def _warn_of_respelt_ids(connection: Connection) -> None:
-    """A spreadsheet saves 007 as 7, and the project would then count twice."""
-    if column_types(connection, "projects")["project_id"] != "VARCHAR":
-        return
-    plain = r"SELECT project_id, regexp_replace(ltrim(lower(trim(project_id)), '0'), '\.0+$', '') AS plain"
-    pairs = fetch(
-        connection,
-        f"SELECT fresh.project_id AS fresh, stored.project_id AS stored "
-        f"FROM ({plain} FROM incoming ANTI JOIN projects USING (project_id)) AS fresh "
-        f"JOIN ({plain} FROM projects) AS stored USING (plain) ORDER BY ALL",
-    )
-    if pairs.height:
-        cases = listing((f"{fresh!r} beside {stored!r}" for fresh, stored in pairs.iter_rows()), pairs.height)
-        warn(f"This load added ids that look like stored ones: {cases}. Where they are one project, delete one row.")
-
-
-def _warn_of_unfinished(connection: Connection) -> None:
-    """Of the load's rows as they are now stored, beside one project with a finish if there is any."""
-    types = column_types(connection, "projects")
-    if types.keys() >= _DATES:
-        roles = "SELECT effort, start_date, finish_date" + ", finished" * (types.get("finished") == "BOOLEAN")
-        warn_of_unfinished(
-            fetch(
-                connection,
-                f"{roles} FROM projects SEMI JOIN incoming USING (project_id) WHERE finish_date IS NULL "
-                f"UNION ALL ({roles} FROM projects WHERE finish_date IS NOT NULL LIMIT 1)",
-            )
-        )
-
-
 def _with_stored_dates(connection: Connection, frame: pl.DataFrame, keep_stored: bool) -> pl.DataFrame:
     """A finish must not precede the start, even if the two came in different loads."""
     kept = _DATES.intersection(column_types(connection, "projects")) - (set() if keep_stored else set(frame.columns))
@@ -202,15 +168,6 @@ def _update(connection: Connection, load_id: int, keep_stored: bool) -> int:
     parts = {"cells": ", ".join(cells), "differs": " OR ".join(differs.values()), "assignments": ", ".join(assignments)}
     updated: int = single(connection, script("merge.sql", load_id=load_id, **parts))
     _unmark_imputed(connection, load_id)
-    blanked = fetch(connection, f"SELECT column_name FROM changes WHERE load_id = {load_id} AND new_value IS NULL")
-    if blanked.height:
-        names = listing(map(repr, blanked.to_series().unique().sort()))
-        warn(
-            f"Gaps in this load replaced {counted(blanked.height, 'stored value')} in {names}. The table `changes` "
-            "has the old values; ",
-            Option("blanks", "keep"),
-            " would have left them in place.",
-        )
     return updated
 
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from effortframe.bridge.macros import Bridge
 from effortframe.data.names import Frame, eager
+from effortframe.data.presets import PresetLike, preset_for
 from effortframe.database import Connection, fetch, plain_errors, scratch, single, storable, transaction
 from effortframe.errors import DataError, Option, distinct, quietly, warn
 from effortframe.models.base import Model
@@ -89,7 +90,7 @@ class Repository:
         self,
         source: Source,
         *,
-        preset: Literal["isbsg"] | None = None,
+        preset: PresetLike | None = None,
         invalid: Literal["raise", "drop"] = "raise",
         blanks: Literal["overwrite", "keep"] = "overwrite",
         **options: Any,
@@ -104,9 +105,9 @@ class Repository:
         self._require_writable()
         with self._leaving_no_empty_file(), quietly() as messages:
             check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
-            incoming = receive(source, preset, options, self._text_columns)
+            incoming = receive(source, None if preset is None else preset_for(preset), options, self._text_columns)
             with self._writing() as connection:
-                load = merge(connection, incoming, preset, invalid, keep_stored=blanks == "keep")
+                load = merge(connection, incoming, invalid, keep_stored=blanks == "keep")
         for message in messages:  # only now are they true
             warn(message)
         return load

@@ -25,7 +25,7 @@ def write_scores(connection: Connection, scope: str = "") -> None:
         for name in PEER_GROUPS
         if name in types
     ]
-    optional = ("size", "start_date", "finish_date", "finished", "imputed")
+    optional = ("size", "start_date", "finish_date", "finished", "imputed", "ticket_state")
     columns = {name: name if name in types else "NULL" for name in optional}
     connection.execute(
         script("outcomes.sql", scope=scope, peer_groups=f"[{', '.join(groups)}]", **columns)
