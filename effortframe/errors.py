@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 _NO_VALUE = object()
 
@@ -43,6 +44,7 @@ class Message(Exception):
     """Text, options and other messages, in order; and the `column` and project `ids` that they are about."""
 
     def __init__(self, *parts: "str | Option | Message", column: str | None = None, ids: Iterable[object] = ()) -> None:
+        self._clauses = parts
         inner = [part for part in parts if isinstance(part, Message)]
         self.parts: tuple[str | Option, ...] = tuple(
             piece for part in parts for piece in (part.parts if isinstance(part, Message) else [part])
@@ -58,6 +60,27 @@ class Message(Exception):
     def worded(self, spell: Callable[[Option], str]) -> str:
         return "".join(part if isinstance(part, str) else spell(part) for part in self.parts)
 
+    def spelt(self, spell: Callable[[Option], str]) -> Self:
+        """The same message, which prints in another interface's spelling."""
+        message = self._with(self._clauses)
+        message.args = (self.worded(spell),)
+        return message
+
+    def with_options(self, change: Callable[[Option], Option]) -> Self:
+        return self._with(change(part) if isinstance(part, Option) else part for part in self.parts)
+
+    def without(self, name: str) -> Self:
+        """Where an option does not apply: leaves out each inner message that names it."""
+
+        def names_it(part: object) -> bool:
+            return isinstance(part, Message) and any(getattr(each, "name", None) == name for each in part._clauses)
+
+        kept = (part for part in self._clauses if not names_it(part))
+        return self._with(part.without(name) if isinstance(part, Message) else part for part in kept)
+
+    def _with(self, parts: "Iterable[str | Option | Message]") -> Self:
+        return type(self)(*parts, column=self.column, ids=self.ids)
+
 
 class DataError(Message, ValueError):
     """The data or the options cannot give a right answer. The message says how to mend them."""
@@ -65,6 +88,10 @@ class DataError(Message, ValueError):
 
 class DataWarning(Message, UserWarning):
     """The answer stands, but something about the data deserves a look."""
+
+
+class FlatteryWarning(DataWarning):
+    """A backtest's scores are likely to be better than real estimates will be."""
 
 
 _collector: ContextVar[list[DataWarning] | None] = ContextVar("collector", default=None)
@@ -129,4 +156,5 @@ def unknown(kind: str, name: object, known: Iterable[str], most: int = 20) -> Da
     close = difflib.get_close_matches(str(name).casefold(), names, n=1)
     hint = f" Did you mean {names[close[0]]!r}?" if close else ""
     available = f" Available: {listing(map(repr, names.values()), most=most) or 'none'}." if most else ""
-    return DataError(f"There is no {kind} {name!r}.{hint}{available}")
+    column = str(name) if kind == "column" else None
+    return DataError(f"There is no {kind} {name!r}.{hint}{available}", column=column)

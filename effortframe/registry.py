@@ -6,7 +6,7 @@ from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Generic, TypeVar
 
-from effortframe.errors import DataError, unknown
+from effortframe.errors import DataError, Option, unknown
 
 Method = TypeVar("Method")
 
@@ -58,11 +58,11 @@ def check_choice(option: str, value: object, choices: Sequence[str | None]) -> N
 
 def check_count(option: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise DataError(f"`{option}` must be a whole number of at least {least}; got {value!r}.")
+        raise DataError(Option(option), f" must be a whole number of at least {least}; got {value!r}.")
 
 
 def check_between(option: str, value: object, low: float, high: float = float("inf")) -> None:
     """Both ends are excluded."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
         bounds = f"above {low:g}" if high == float("inf") else f"between {low:g} and {high:g}"
-        raise DataError(f"`{option}` must be a number {bounds}; got {value!r}.")
+        raise DataError(Option(option), f" must be a number {bounds}; got {value!r}.")

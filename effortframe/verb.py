@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from inspect import Parameter, signature
@@ -26,6 +26,7 @@ class Verb:
     _: KW_ONLY
     reads: str = ""  # an option, without which it reads every column
     reorders: bool = False  # it repeats or reorders the rows of `table.*`; any verb may leave some out
+    defaults: Options = field(default_factory=dict)  # in SQL and at a shell, where only `table` is returned
     table: Callable[[Any], pl.DataFrame] = lambda result: result  # from a result that is an object
 
     @property

@@ -103,8 +103,9 @@ _LIST = (
     ),
     Verb(
         "estimation.verbs:fit",
-        "An `ef.Fitted`; in SQL and at a shell, its coefficients",
+        "An `ef.Fitted`; in SQL and at a shell, the coefficients of a regression",
         "term VARCHAR, coefficient, std_error, p_value, low, high, scale VARCHAR",
+        defaults={"model": "regression"},  # the default model has no coefficients
         table=lambda fitted: fitted.coefficients,
     ),
     Verb(
@@ -130,7 +131,8 @@ VERBS = {verb.name: verb for verb in _LIST}
 
 def _summary_of_gaps(found: Any) -> pl.DataFrame:
     figures = {name: value for name, value in vars(found).items() if isinstance(value, str | int | float)}
-    return pl.DataFrame([figures | {"little_p_value": found.little.p_value if found.little else None}])
+    little = found.little.p_value if found.little else None
+    return pl.DataFrame([figures | {"little_p_value": little, "recommendation": found.recommendation}])
 
 
 # A macro returns one table, so a result with several has a macro for each.

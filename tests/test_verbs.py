@@ -103,5 +103,5 @@ def test_its_command_and_its_table_in_toml(tmp_path, monkeypatch, capsys):
     assert_frame_equal(run("queue past.csv work.csv --start 2030-01-01 --start-column began"), expected)
     varied = run("scenarios past.csv work.csv --by began --start began --vary size=1,2 --vary kind=x,y")
     assert_frame_equal(varied, scenarios(HISTORY, BACKLOG, "start_date", vary={"size": [1, 2], "kind": ["x", "y"]}))
-    (tmp_path / "r.toml").write_text('history = "past.csv"\nnew = "work.csv"\n[queue]\nstart = 2030-01-01')
+    (tmp_path / "r.toml").write_text('history = "past.csv"\nnew = "work.csv"\ncv = "loo"\n[queue]\nstart = 2030-01-01')
     assert_frame_equal(ef.report("r.toml").tables["queue"], expected)

@@ -24,13 +24,13 @@ class Call:
         macro, arguments, extra = json.loads(request)
         verb = MACROS[macro]
         if not isinstance(extra, dict | None):
-            raise DataError(f"`options` must be a struct, such as {{k: 5}}; got {extra!r}.")
+            raise DataError(Option("options"), f" must be a struct, such as {{k: 5}}; got {extra!r}.")
         options = {
             name: value for name, value in arguments.items() if value is not None or name in ("source", verb.new)
         }
         for name in options.keys() & (extra or {}):
-            raise DataError(Option(name), " is given twice: by itself, and in `options`.")
-        options |= extra or {}
+            raise DataError(Option(name), " is given twice: by itself, and in ", Option("options"), ".")
+        options = {**verb.defaults, **options, **(extra or {})}
         for name, parameter in verb.parameters.items():
             if parameter.default is Parameter.empty and name not in options:
                 raise DataError(f"{macro} needs ", Option(name), ".")

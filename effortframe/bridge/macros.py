@@ -18,7 +18,8 @@ from effortframe.bridge.calls import Call
 from effortframe.bridge.shapes import shape
 from effortframe.bridge.signatures import definitions
 from effortframe.database import Connection, script
-from effortframe.errors import DataError, DataWarning, quietly
+from effortframe.errors import DataError, DataWarning, quietly, warn
+from effortframe.spelling import for_sql
 
 
 def install(connection: Connection) -> None:
@@ -73,15 +74,16 @@ class Bridge:
 
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(*arguments: Any) -> Any:
-            if self._messages is None:
-                return function(*arguments)
             try:
                 with quietly() as messages:
                     result = function(*arguments)
             except Exception as error:
-                self._errors.append(error)
-                raise
-            self._messages += messages
+                failure = error.spelt(for_sql) if isinstance(error, DataError) else error
+                if self._messages is not None:
+                    self._errors.append(failure)
+                raise failure from error.__cause__
+            for message in messages:
+                (warn if self._messages is None else self._messages.append)(message.spelt(for_sql))
             return result
 
         wrapped: Callable[..., Any] = self._wrap(guarded)

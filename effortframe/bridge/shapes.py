@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from effortframe.bridge.calls import Call
 from effortframe.data.names import ROLE_OPTIONS, ROLES
 from effortframe.database import literal, script
-from effortframe.errors import DataError
+from effortframe.errors import DataError, Option
 from effortframe.estimation.fitted import quantile_names
 from effortframe.imputation import IMPUTERS
 
@@ -131,7 +131,9 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
     if options.get("preset"):
         raise DataError("A preset applies when a file is loaded: effortframe load --preset isbsg.")
     if not isinstance(ordinal := options.get("ordinal"), dict | None):
-        raise DataError("In SQL, `ordinal` gives each column's levels, lowest first: {risk: ['low', 'high']}.")
+        raise DataError(
+            "In SQL, give each column's levels, lowest first: ", Option("ordinal", {"risk": ["low", "high"]}), "."
+        )
     kinds = {"text": options.get("categorical"), "rank": ordinal}
     rewrites = [Rewrite(among(names), macro) for macro, names in kinds.items() if names]
     named = {str(options[option]).strip(): role for option, role in ROLE_OPTIONS.items() if option in options}

@@ -4,18 +4,21 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import polars as pl
 from cyclopts import App, Group, Parameter
 
-from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, say
-from effortframe.errors import DataError, counted, listing
+from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, piped_in, say
+from effortframe.errors import DataError, Option, counted, listing
 from effortframe.io.write import FORMATS, check_outputs, save
+from effortframe.spelling import for_shell
 from effortframe.verbs import VERBS
-from effortframe.workflow.options import Estimating, Names, Paths, Reading, Switch, Testing, changed
+from effortframe.workflow.options import Estimating, Names, Paths, Reading, Reporting, Switch, Testing, changed
 
 app = App(
     name="effortframe",
@@ -34,13 +37,27 @@ app.command(replicate)
 Output = Annotated[
     Path | None, Parameter(alias="-o", metavar="FILE", help="Write a .csv, .xlsx, .parquet or .json file instead.")
 ]
+_SEVERAL = Parameter(metavar="FILE", negative=(), show_default=False, consume_multiple=False)
+Also = Annotated[
+    tuple[Path, ...],
+    _SEVERAL,
+    Parameter(help="A further part of the history. Repeat it, or quote a pattern: 'a-*.csv'."),
+]
+Files = Annotated[tuple[Path, ...], Parameter(negative=())]
+NOTHING_TO_ESTIMATE = "There is nothing to estimate: no unfinished or new project was found."
 FLATTENED = Parameter(name="*")
 
 
-def guarded(output: Path | None, *paths: Path | None) -> list[Path]:
+@cache
+def flags_of(command: str) -> frozenset[str]:
+    return frozenset(name for argument in app[command].assemble_argument_collection() for name in argument.names)
+
+
+def guarded(output: Path | None, *paths: Path | Sequence[Path] | None) -> list[Path]:
     """The inputs that were given. A bad output is refused before the work, not after it."""
-    inputs = [path for path in paths if path]
-    check_outputs([output] if output else [], inputs)
+    from effortframe.workflow.sources import files_of
+
+    check_outputs([output] if output else [], inputs := files_of(*paths))
     return inputs
 
 
@@ -50,6 +67,7 @@ def estimate(
     new: Path | None = None,
     /,
     *,
+    also: Also = (),
     output: Output = None,
     options: Annotated[Estimating, FLATTENED] = Estimating(),
 ) -> None:
@@ -57,14 +75,14 @@ def estimate(
 
     Args:
         history: The past projects: a file or a repository.
-        new: The projects to estimate. By default, those of HISTORY with no effort and no finish date yet.
+        new: The projects to estimate. By default, those of HISTORY that are not finished.
     """
     from effortframe.workflow.job import job_from
 
-    inputs = guarded(output, history, new)
-    work = job_from(history, options, new)
-    if not work.new.height and new is None and not options.record:
-        raise DataError("Every project of the history is finished. Name a file of new projects after it.")
+    inputs = guarded(output, history, also, new)
+    work = job_from([history, *also], options, new)
+    if not work.new.height:
+        say(NOTHING_TO_ESTIMATE)
     estimates = work.estimates(options)
     if options.record and estimates.height:
         work.record(estimates)
@@ -75,12 +93,17 @@ def estimate(
 
 @app.command(sort_key=1)
 def profile(
-    history: Path, /, *, features: Names = (), output: Output = None, options: Annotated[Reading, FLATTENED] = Reading()
+    history: Files,
+    /,
+    *,
+    features: Names = (),
+    output: Output = None,
+    options: Annotated[Reading, FLATTENED] = Reading(),
 ) -> None:
     """Describe a history's columns and gaps.
 
     Args:
-        history: The past projects: a file or a repository.
+        history: The past projects: one or more files, or a repository.
         features: The columns to describe. By default, all of them.
     """
     from effortframe.workflow.profile import profile
@@ -88,15 +111,15 @@ def profile(
     inputs = guarded(output, history)
     tables, sentences = profile(history, features, options)
     deliver(tables, output, inputs)
-    say("\n".join(sentences))
+    say("\n".join(sentence.worded(partial(for_shell, flags=flags_of("profile"))) for sentence in sentences))
 
 
 @app.command(sort_key=2)
-def backtest(history: Path, /, *, output: Output = None, options: Annotated[Testing, FLATTENED] = Testing()) -> None:
+def backtest(history: Files, /, *, output: Output = None, options: Annotated[Testing, FLATTENED] = Testing()) -> None:
     """Score a model on past projects, against baselines.
 
     Args:
-        history: The past projects: a file or a repository.
+        history: The past projects: one or more files, or a repository.
     """
     from effortframe.workflow.baselines import against_baselines
     from effortframe.workflow.job import job_from
@@ -110,19 +133,30 @@ def backtest(history: Path, /, *, output: Output = None, options: Annotated[Test
 
 
 @app.command(sort_key=3)
-def report(config: Path, /) -> Exit:
-    """Write the HTML report that a TOML file describes.
+def report(
+    source: Files,
+    /,
+    *,
+    new: Annotated[tuple[Path, ...], _SEVERAL] = (),
+    output: Annotated[tuple[Path, ...], _SEVERAL, Parameter(alias="-o")] = (),
+    options: Annotated[Reporting, FLATTENED] = Reporting(),
+) -> Exit:
+    """Write an HTML report, from a history or from a TOML file.
 
     The exit code is 3 if the report was written, but accuracy or data quality did not meet a threshold.
 
     Args:
-        config: The settings. `effortframe init` drafts them.
+        source: The past projects: one or more files, or a repository. Or the settings, which `init` drafts.
+        new: The projects to estimate. By default, those of the history that are not finished.
+        output: A .html, .xlsx, .csv, .parquet or .json file; repeat it for each. By default, report.html.
     """
     from effortframe.reporting import run
 
-    if config.suffix.lower() != ".toml":
-        raise DataError(f"{config} is not a .toml file. Draft one with `effortframe init FILE --output report.toml`.")
-    result = run.report(config)
+    is_config = any(path.suffix.lower() == ".toml" for path in source)
+    if is_config and len(source) > 1:
+        raise DataError("Name either one .toml file, or the files of the history.")
+    outputs = {"output": output or "report.html"} if output or not is_config else {}
+    result = run.report(source[0] if is_config else source, new or None, **outputs, **changed(options))
     say(f"Wrote {', '.join(map(str, result.files))}.")
     for breach in result.breaches:
         say(f"Threshold not met: {breach}")
@@ -135,6 +169,7 @@ def init(
     new: Path | None = None,
     /,
     *,
+    also: Also = (),
     output: Annotated[Path | None, Parameter(alias="-o", metavar="FILE")] = None,
     options: Annotated[Reading, FLATTENED] = Reading(),
 ) -> None:
@@ -148,18 +183,18 @@ def init(
     from effortframe.workflow.draft import draft
 
     if output is None:
-        return pipe(draft(history, new, options, Path()))
+        return pipe(draft([history, *also], new, options, Path()))
     check_outputs([output], [], [".toml"])
     if output.exists():
         raise DataError(f"{output} exists already. Remove it, or choose another name.")
-    save({output: draft(history, new, options, output.parent).encode()})
+    save({output: draft([history, *also], new, options, output.parent).encode()})
     say(f"Wrote {output}. Check its guesses, then run `effortframe report {output}`.")
 
 
 @app.command(sort_key=5)
 def load(
     repository: Path,
-    file: Path,
+    files: Files,
     /,
     *,
     blanks: Literal["overwrite", "keep"] = "overwrite",
@@ -169,15 +204,22 @@ def load(
 
     Args:
         repository: The DuckDB file. It is created if it is missing.
-        file: The projects.
+        files: The projects, in one or more files.
         blanks: Whether a gap in the file replaces a stored value, or keeps it.
     """
     from effortframe.repository.store import connect
+    from effortframe.workflow.sources import finished_by
 
-    if not file.is_file() or repository.suffix.lower() in FORMATS:
-        raise DataError(f"Cannot load {file} into {repository}. Name the repository first, then a file that exists.")
+    paths = guarded(None, files)
+    if not all(path.is_file() for path in paths) or repository.suffix.lower() in FORMATS:
+        raise DataError(
+            f"Cannot load {listing(paths)} into {repository}. Name the repository first, then a file that exists."
+        )
     with connect(repository, write=True) as opened:
-        done = opened.load(file, blanks=blanks, **changed(options))
+        given = changed(options)
+        if options.finished:
+            given["finished"] = finished_by(options.finished)
+        done = opened.load(paths, blanks=blanks, **given)
     if done.new_columns and done.load_id > 1:
         say(f"Added {counted(len(done.new_columns), 'column')}: {listing(done.new_columns)}.")
     deliver({"load": pl.DataFrame([asdict(done)]).drop("new_columns")})
@@ -201,6 +243,8 @@ def sql(
         table: A file for the query to read as a table. Repeat it for each.
         write: Allow the statements to change the repository.
     """
+    import duckdb
+
     from effortframe.io.read import read
     from effortframe.repository.store import connect
 
@@ -209,9 +253,18 @@ def sql(
         raise DataError("Give the query after the repository, or on standard input.")
     if taken := sorted(table.keys() & {"self", "query", "params"}):  # the parameters of `Repository.sql`
         raise DataError(f"A table cannot be named {taken[0]!r}. Choose another name.")
-    tables = {name: read(path) for name, path in table.items()}
+    tables = {name: read(guarded(None, Path(path))) for name, path in table.items()}
+    query = piped_in() if query is None else query
     with ending_at_ctrl_c(), connect(str(repository), write=write) as opened:
-        result = opened.sql(sys.stdin.read() if query is None else query, None, **tables)
+        try:
+            result = opened.sql(query, None, **tables)
+        except DataError as error:
+            refused = isinstance(error.__cause__, duckdb.InvalidInputException) and not opened.writable
+            if refused and any(each.type != duckdb.StatementType.SELECT for each in duckdb.extract_statements(query)):
+                raise DataError(
+                    error, " To change the repository, add ", Option("write", True, "connect"), "."
+                ) from None
+            raise
     if result.width:
         deliver({"result": result}, output, inputs)
 

@@ -1,5 +1,6 @@
 """What a command leaves behind: tables on a terminal, CSV in a pipe, a file, a message, an exit code."""
 
+import codecs
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from effortframe.display import figures, printable
+from effortframe.errors import DataError
 from effortframe.io.write import encoded, flat, save
 
 MOST_ROWS = 200
@@ -48,6 +50,17 @@ def pipe(text: str) -> None:
     sys.stdout.write(text)
 
 
+def piped_in() -> str:
+    """UTF-8 too, or UTF-16 with its byte order mark, as Windows saves it."""
+    if not hasattr(sys.stdin, "buffer"):
+        return sys.stdin.read()
+    raw = sys.stdin.buffer.read()
+    try:
+        return raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DataError(f"Standard input is not UTF-8, at byte {error.start + 1}. Save the query as UTF-8.") from None
+
+
 def deliver(
     tables: Mapping[str, pl.DataFrame],
     output: Path | None = None,
@@ -79,9 +92,11 @@ def brief(estimates: pl.DataFrame, new: pl.DataFrame, features: list[str] | None
     names = [column for column in new if column.dtype == pl.String and column.name not in (ids.name, *(features or ()))]
     added = [column for column in estimates if column.name not in (*new.columns, "notes")]
     notes = pl.DataFrame([ids, estimates["notes"]]).drop_nulls()
-    return {"estimates": pl.DataFrame([ids, *names[:1], new["size"], *added])} | (
-        {"notes": notes} if len(notes) else {}
-    )
+    return {
+        "estimates": pl.DataFrame(
+            [ids, *names[:1], *new.select(pl.selectors.by_name("size", require_all=False)), *added]
+        )
+    } | ({"notes": notes} if len(notes) else {})
 
 
 def show(table: pl.DataFrame, title: str | None = None) -> None:

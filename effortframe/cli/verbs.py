@@ -11,8 +11,8 @@ from typing import Annotated, Any, get_type_hints
 from cyclopts import Group, Parameter, Token
 from docstring_parser import parse_from_object
 
-from effortframe.cli.commands import Output, guarded
-from effortframe.cli.terminal import deliver
+from effortframe.cli.commands import NOTHING_TO_ESTIMATE, Also, Output, guarded
+from effortframe.cli.terminal import deliver, say
 from effortframe.verb import Verb
 from effortframe.verbs import VERBS
 from effortframe.workflow import calls, sources
@@ -34,17 +34,20 @@ def _command(verb: Verb) -> Callable[..., None]:
     own = [name for name in verb.parameters if name not in (verb.new, *calls.SHARED)]
 
     def command(source: Path, new: Path | None = None, /, *, output: Path | None = None, **given: Any) -> None:
+        parts = [source, *given.pop("also", ())]
         shared = {name: given.pop(name) for name in list(given) if not name.startswith("own_")}
         given = {name.removeprefix("own_"): value for name, value in given.items() if value is not None}
-        inputs = guarded(output, source, new, *(given.get(name) for name in verb.tables))
+        inputs = guarded(output, parts, new, *(given.get(name) for name in verb.tables))
         if verb.passes_options_on:
             given |= shared.pop("options", {})
-        options = (Estimating if verb.new else Modelling)(**shared)
+        options = (Estimating if verb.new else Modelling)(**{**verb.defaults, **shared})
         if first == "results":  # of a backtest: no history, so nothing to prepare
-            results = sources.read_history(source, options)
-            work = Job(options, results, results.clear(), {})
+            results = sources.read_history(parts, options)
+            work = Job(options, results, results.clear(), {}).narrowed()
         else:
-            work = job_from(source, options, new)
+            work = job_from(parts, options, new)
+        if verb.new and not work.new.height:
+            return say(NOTHING_TO_ESTIMATE)
         deliver({verb.name: calls.run(verb, work, given)}, output, inputs)
 
     def parameter(name: str, annotation: Any, default: Any = None, *, named: bool = True) -> inspect.Parameter:
@@ -56,8 +59,12 @@ def _command(verb: Verb) -> Callable[..., None]:
         parameter(first, Annotated[Path, Parameter(help="A file or a repository.")], _NO_DEFAULT, named=False),
         *([parameter(verb.new, Annotated[Path | None, unfinished], named=False)] if verb.new else []),
         *(parameter(f"own_{name}", _option(verb, name)) for name in own),
+        parameter("also", Also, ()),
         parameter("output", Output),
-        *(parameter(name, hint, getattr(Estimating(), name)) for name, hint in _shared(verb, own).items()),
+        *(
+            parameter(name, hint, getattr(Estimating(**verb.defaults), name))
+            for name, hint in _shared(verb, own).items()
+        ),
     ]
     vars(command).update(__signature__=inspect.Signature(listed))
     command.__annotations__ = {each.name: each.annotation for each in listed}
@@ -66,9 +73,9 @@ def _command(verb: Verb) -> Callable[..., None]:
 
 def _shared(verb: Verb, own: list[str]) -> dict[str, Any]:
     """The options of a job that apply to the verb. Beside its own --start, the role is --start-column."""
-    applies = {"quality", *(name for name in calls.SHARED if name in verb.parameters)}
+    applies = {"quality", "where", *(name for name in calls.SHARED if name in verb.parameters)}
     applies |= {"options"} if "model" in verb.parameters or verb.passes_options_on else set()
-    applies |= {"new_sheet", "new_header", "new_footer"} if verb.new else set()
+    applies |= {"new_where", "new_sheet", "new_header", "new_footer"} if verb.new else set()
     hints = get_type_hints(Estimating, include_extras=True)
     for name, text in _descriptions().items():
         hints[name] = Annotated[hints[name], Parameter(help=text)]

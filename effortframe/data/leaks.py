@@ -12,7 +12,7 @@ import numpy as np
 from effortframe.core.arrays import Floats, spaced
 from effortframe.data.names import find
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, Option, listing, warn
+from effortframe.errors import DataError, FlatteryWarning, Option, listing, warn
 
 SAMPLE = 200
 FEWEST = 8  # different efforts, below which anything can match by chance
@@ -70,11 +70,13 @@ def refuse_leaks(history: Projects, known: Sequence[str] = ()) -> None:
     }
     for name, what in near.items():
         warn(
-            f"The feature {name!r} is nearly {what} for most projects. If it is not known before a project starts, the "
-            "scores will flatter: leave it out of ",
-            Option("features"),
-            ".",
-            column=name,
+            FlatteryWarning(
+                f"The feature {name!r} is nearly {what} for most projects. If it is not known before a project starts, "
+                "the scores will flatter: leave it out of ",
+                Option("features"),
+                ".",
+                column=name,
+            )
         )
 
 

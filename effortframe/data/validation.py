@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.data.names import ROLES, as_text, find, resolve
-from effortframe.errors import DataError, Option, counted, listing, warn
+from effortframe.errors import DataError, Message, Option, counted, listing, warn
 from effortframe.resources import SCHEMAS
 
 PROBLEMS = pl.Schema({"row": pl.Int64, "column": pl.String, "reason": pl.String, "value": pl.String})
@@ -98,10 +98,10 @@ def warn_of_unfinished(typed: pl.DataFrame) -> None:
 
 def failure(problems: pl.DataFrame, typed: pl.DataFrame, can_drop: bool = True) -> DataError:
     rows = counted(problems["row"].n_unique(), "row")
-    otherwise = (", or set their rows aside with ", Option("invalid", "drop"), " when you prepare or load them")
+    otherwise = Message(", or set their rows aside with ", Option("invalid", "drop"), " when you prepare or load them")
     return DataError(
         f"{rows} failed validation.\n{describe(problems, typed)}\nCorrect these values",
-        *(otherwise if can_drop else ()),
+        otherwise if can_drop else "",
         ".",
         column=problems["column"][0],
         ids=typed["project_id"].gather(problems["row"].unique().sort()) if "project_id" in typed else (),

@@ -54,7 +54,7 @@ def backtest(
     `group` names columns whose equal values stay in one fold, as copies of a project do. Folds run through joblib,
     which `n_jobs` and `joblib.parallel_config` control.
     """
-    check_choice("value of `cv`", cv, (None, "kfold", "loo", "halves", "time"))
+    check_choice("value of cv", cv, (None, "kfold", "loo", "halves", "time"))
     check_between("level", level, 0, 1)
     for option, value, least in (
         ("folds", folds, 2),

@@ -7,7 +7,7 @@ from effortframe.core.arrays import Floats, ranks
 from effortframe.data.marks import dropped_outliers, imputed_lists
 from effortframe.data.names import FLAGGED, has_own
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, Option, warn
+from effortframe.errors import DataError, FlatteryWarning, Option, warn
 from effortframe.estimation.notes import EXACT, EXACT_FROM
 from effortframe.models.base import Model
 
@@ -15,17 +15,21 @@ from effortframe.models.base import Model
 def warn_of_earlier_steps(frame: pl.DataFrame) -> None:
     if (lists := imputed_lists(frame)) is not None and lists.list.len().sum():
         warn(
-            "This frame was imputed before the backtest, so held-out projects helped to fill the history and the "
-            "scores will flatter. Backtest the frame with its gaps, and put the step in the model: ",
-            Option("impute", "knn", of="model"),
-            ".",
+            FlatteryWarning(
+                "This frame was imputed before the backtest, so held-out projects helped to fill the history and the "
+                "scores will flatter. Backtest the frame with its gaps, and put the step in the model: ",
+                Option("impute", "knn", of="model"),
+                ".",
+            )
         )
     if has_own(frame, FLAGGED) or dropped_outliers(frame) is not None:
         warn(
-            "Outliers were flagged before the backtest. If any were removed, the hardest projects go unscored and the "
-            "scores will flatter. Backtest all rows, and put the step in the model: ",
-            Option("outliers", "cooks", of="model"),
-            ".",
+            FlatteryWarning(
+                "Outliers were flagged before the backtest. If any were removed, the hardest projects go unscored and "
+                "the scores will flatter. Backtest all rows, and put the step in the model: ",
+                Option("outliers", "cooks", of="model"),
+                ".",
+            )
         )
 
 

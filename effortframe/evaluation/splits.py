@@ -7,7 +7,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, members
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, Option, counted, warn
+from effortframe.errors import DataError, FlatteryWarning, Option, counted, warn
 
 FEWEST_IN_TIME = 5
 MOST_LEFT_OUT = 5_000  # leave-one-out fits once per project
@@ -32,7 +32,7 @@ def default_cv(projects: Projects, repeats: int | None, min_history: int) -> Lit
     if (repeats or 1) == 1 and len(_ready(projects, min_history)[1]) >= FEWEST_IN_TIME:
         return "time"
     why = "repeats need random folds" if (repeats or 1) > 1 else "too few started after enough others had finished"
-    warn(f"The projects have dates, but {why}, so the folds are shuffled. The scores may flatter.")
+    warn(FlatteryWarning(f"The projects have dates, but {why}, so the folds are shuffled. The scores may flatter."))
     return "kfold"
 
 

@@ -9,7 +9,7 @@ from effortframe.core.arrays import Bools, Floats, ranks
 from effortframe.data.encoding import encode
 from effortframe.data.keyed_draws import keys, uniform
 from effortframe.data.names import Columns, Frame, chosen, descriptive, eager, find, resolve, values_of
-from effortframe.errors import DataError
+from effortframe.errors import DataError, Option
 from effortframe.registry import check_between, check_choice, check_count
 
 Mechanism = Literal["mcar", "mar", "nonignorable"]
@@ -48,7 +48,7 @@ def ampute(
         else [name for name in descriptive(frame) if name not in (size, driver)]
     )
     if not names:
-        raise DataError("There is no column to make gaps in. Name some in `features`.")
+        raise DataError("There is no column to make gaps in. Name some in ", Option("features"), ".")
     names = names[:1] if pattern == "univariate" else names
     projects = encode(frame, names)
     values = projects.values[:, projects.listed]
@@ -56,7 +56,9 @@ def ampute(
     if mechanism == "mar":
         driver = resolve(frame.columns, driver or find(frame.columns, "effort") or "size")
         if driver in names:
-            raise DataError(f"Under MAR the driver {driver!r} must stay observed. Name another with `driver=`.")
+            raise DataError(
+                f"Under MAR the driver {driver!r} must stay observed. Name another with ", Option("driver"), "."
+            )
         causes = causes + encode(frame, [driver]).values
     row_keys = keys(projects)
     draws = np.column_stack([uniform(row_keys, seed, 7, column) for column in projects.listed])

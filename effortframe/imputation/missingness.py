@@ -1,5 +1,6 @@
 """Describes a frame's gaps, and classes them as Yenduri and Iyengar do (section 4.1)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 
@@ -12,7 +13,7 @@ from effortframe.core.significance import holm
 from effortframe.data.encoding import encode, name_lists
 from effortframe.data.names import Columns, Frame, chosen, descriptive, eager
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, counted, listing
+from effortframe.errors import DataError, Message, Option, counted, listing
 from effortframe.registry import check_choice
 
 ALPHA = 0.05
@@ -35,10 +36,14 @@ class Missingness:
     mechanism: str
     share_class: str
     pattern: str
-    recommendation: str
+    advice: Message
     reason: str
 
-    def sentences(self) -> list[str]:
+    @property
+    def recommendation(self) -> str:
+        return str(self.advice)
+
+    def sentences(self, spell: Callable[[Option], str] = str) -> list[str]:
         """The findings in words."""
         lines = [
             f"{self.share:.1%} of the cells are missing. {self.complete_cases:,} of {counted(self.rows, 'row')} are "
@@ -56,7 +61,7 @@ class Missingness:
         lines.append(
             f"Class: {self.size_class} data set, {self.mechanism}, {self.share_class} missing, {self.pattern} pattern."
         )
-        return [*lines, f"Recommended: {self.recommendation}. {self.reason}"]
+        return [*lines, f"Recommended: {self.advice.worded(spell)}. {self.reason}"]
 
     def __repr__(self) -> str:
         with pl.Config(
@@ -100,7 +105,7 @@ def missingness(frame: Frame, features: Columns = None, *, mechanism: str | None
     if mechanism is None:
         mechanism = "mar" if predictors.height or (little and little.p_value < ALPHA) else "mcar"
     share, complete = float(gaps.mean()), int((~gaps.any(axis=1)).sum())
-    recommendation, reason = _recommend(n, mechanism, share, 1 - complete / n)
+    advice, reason = _recommend(n, mechanism, share, 1 - complete / n)
     return Missingness(
         rows=n,
         complete_cases=complete,
@@ -116,7 +121,7 @@ def missingness(frame: Frame, features: Columns = None, *, mechanism: str | None
         mechanism=MECHANISMS[mechanism],
         share_class=("below 15%", "15-30%", "30-45%", "above 45%")[sum(share >= edge for edge in (0.15, 0.3, 0.45))],
         pattern=_pattern(gaps),
-        recommendation=recommendation,
+        advice=advice,
         reason=reason,
     )
 
@@ -129,27 +134,28 @@ def _pattern(gaps: Bools) -> str:
     return "monotone" if (ordered[:, :-1] <= ordered[:, 1:]).all() else "arbitrary"
 
 
-def _recommend(n: int, mechanism: str, share: float, loss: float) -> tuple[str, str]:
+def _recommend(n: int, mechanism: str, share: float, loss: float) -> tuple[Message, str]:
     """The paper's section 7."""
+    fiml = Message(Option("method", "fiml"))
     if share == 0:
-        return "no imputation", "Nothing is missing."
+        return Message("no imputation"), "Nothing is missing."
     if share > 0.5:
-        return "use fewer features", "Above 50% missing, the paper advises against imputing at all."
+        return Message("use fewer features"), "Above 50% missing, the paper advises against imputing at all."
     if share >= 0.45:
-        return 'method="fiml"', "With 45% missing or more, only FIML gave usable models in the paper."
+        return fiml, "With 45% missing or more, only FIML gave usable models in the paper."
     if mechanism == "nonignorable":
-        return 'method="fiml"', "The paper found it the least biased, though it too assumes MAR: expect some bias."
+        return fiml, "The paper found it the least biased, though it too assumes MAR: expect some bias."
     if mechanism == "mcar" and loss < 0.05:
         return (
-            'method="listwise"',
+            Message(Option("method", "listwise")),
             "The gaps look random and cost under 5% of the rows, so dropping them does little harm.",
         )
     if n < 50:
         return (
-            'method="knn", metric="manhattan"',
+            Message(Option("method", "knn"), ", ", Option("metric", "manhattan")),
             "Below 50 projects, the paper found hot-deck methods better than FIML.",
         )
-    return 'method="fiml"', "From 50 projects on, the paper found FIML as good as the best hot-deck method, or better."
+    return fiml, "From 50 projects on, the paper found FIML as good as the best hot-deck method, or better."
 
 
 def _predictors(projects: Projects) -> pl.DataFrame:

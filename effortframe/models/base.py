@@ -57,14 +57,16 @@ class Predictor(ABC):
         return np.zeros(len(new))
 
     def analogues(self, new: Projects, top: int | None) -> Analogues:
-        raise DataError("This model has no analogues. Use ef.Auto or ef.Analogy, or ask for `explain` instead.")
+        raise DataError(
+            "This model has no analogues. The default one has, and so has ", Option("model", "analogy"), "."
+        )
 
     def details(self) -> dict[str, Any]:
         """What was learnt, for the summary."""
         return {}
 
     def coefficients(self) -> pl.DataFrame:
-        raise DataError("This model has no coefficients. ef.Regression, ef.ATLM and ef.LP4EE do.")
+        raise DataError("This model has no coefficients. Use ", Option("model", "regression"), ", atlm or lp4ee.")
 
     def statsmodels(self) -> Any:
         """The same fit as a statsmodels result, where there is one."""

@@ -41,7 +41,7 @@ class Regression(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("selection", self.select, (None, "stepwise"))
-        check_choice("value of `missing`", self.missing, ("impute", "fiml"))
+        check_choice("value of missing", self.missing, ("impute", "fiml"))
         check_between("enter", self.enter, 0, 1)
         check_between("remove", self.remove, self.enter - 1e-12, 1)
 

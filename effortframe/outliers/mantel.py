@@ -15,7 +15,7 @@ from effortframe.core.pairs import refuse_too_many
 from effortframe.data.encoding import encode_history
 from effortframe.data.names import Columns, Frame, eager
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, counted, warn
+from effortframe.errors import DataError, Option, counted, warn
 from effortframe.outliers.base import CannotJudge, Detector, Verdict, require
 from effortframe.registry import check_between, check_count
 
@@ -88,7 +88,9 @@ def mantel_test(
     if permutations * (np.unique(cells, return_counts=True)[1] ** 2).sum() > MOST_SHUFFLED_PAIRS:
         raise DataError(
             f"{permutations:,} permutations of {len(projects):,} projects pass the limit of {MOST_SHUFFLED_PAIRS:.0e} "
-            "pairs. Use fewer `permutations`, or a sample."
+            "pairs. Use fewer ",
+            Option("permutations"),
+            ", or a sample.",
         )
     if np.isnan(r := mantel.correlation(points, effort, cells)):
         raise DataError(f"{_UNDEFINED}, and efforts that vary too.")

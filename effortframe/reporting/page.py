@@ -15,13 +15,13 @@ from markupsafe import Markup
 
 from effortframe import display as text
 from effortframe.data.names import resolve
-from effortframe.errors import DataError, counted, listing, quietly
+from effortframe.errors import DataError, FlatteryWarning, counted, listing, quietly
 from effortframe.reporting.charts import INK, Plots
 from effortframe.repository.incoming import fingerprint
+from effortframe.spelling import in_toml
 from effortframe.workflow.findings import Findings
 from effortframe.workflow.options import changed
 from effortframe.workflow.settings import Settings
-from effortframe.workflow.spelling import for_toml
 
 MOST_LISTED = 30
 MOST_OUTLIERS = 10
@@ -49,9 +49,7 @@ def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
     )
-    environment.filters |= {
-        function.__name__: function for function in (text.amount, text.percent, counted, listing, for_toml)
-    }
+    environment.filters |= {function.__name__: function for function in (text.amount, text.percent, counted, listing)}
     work, settings, tables = found.work, found.settings, found.tables
     label = resolve(work.new.columns, work.column(settings.label)) if settings.label and work.new.height else None
     html = environment.get_template("report.html").render(
@@ -60,9 +58,9 @@ def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
         today=date.today(),
         notices=notices,
         # Remarks on the backtest go beside it, unless they put its scores in doubt.
-        test_notes=[note for note in found.test_notes if "flatter" not in note],
+        test_notes=[in_toml(note) for note in found.test_notes if not isinstance(note, FlatteryWarning)],
         breaches=breaches,
-        lacking=found.lacking,
+        lacking={table: in_toml(reason) for table, reason in found.lacking.items()},
         measured=found.measured,
         work=work,
         summary=work.fitted.summary(),

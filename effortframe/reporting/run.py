@@ -7,14 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.errors import DataError, distinct, quietly, warn
+from effortframe.errors import DataError, Option, distinct, quietly, warn
 from effortframe.io.write import FORMATS, check_outputs, encoded, save
 from effortframe.reporting.page import page
+from effortframe.spelling import in_toml
 from effortframe.verbs import VERBS
 from effortframe.workflow.findings import findings
 from effortframe.workflow.job import job_from
 from effortframe.workflow.settings import read_toml, settings_from
-from effortframe.workflow.sources import Source
+from effortframe.workflow.sources import Source, files_of
 from effortframe.workflow.thresholds import breaches
 
 
@@ -31,7 +32,7 @@ class Report:
 def report(source: Source, new: Source | None = None, **settings: Any) -> Report:
     """Estimate, backtest and describe the data, and write the page and data files that `output` names.
 
-    `source` is a `.toml` file, whose paths are relative to itself, or the history: a frame, a file or a repository.
+    `source` is a `.toml` file, whose paths are relative to itself, or the history: a frame, files or a repository.
     `settings` takes the TOML's keys, and overrides them. No file is replaced until all of them are ready.
     """
     config = Path(source) if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml" else None
@@ -41,14 +42,14 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
     def located(key: str, path: Path) -> Path:
         return config.parent / path.expanduser() if config and key not in settings else path.expanduser()
 
-    if config and chosen.history is None:
+    if config and not chosen.history:
         raise DataError(f'{config} does not say where the past projects are. Add history = "FILE".')
     if chosen.history and not config:
-        raise DataError("The history is given twice. Leave out `history`, or start from a .toml file.")
-    history = located("history", chosen.history) if chosen.history else source
-    new = located("new", chosen.new) if new is None and chosen.new else new
+        raise DataError("The history is given twice. Leave out ", Option("history"), ", or start from a .toml file.")
+    history = [located("history", path) for path in chosen.history] or source
+    new = [located("new", path) for path in chosen.new] if new is None and chosen.new else new
     outputs = [located("output", path) for path in chosen.output] or ([config.with_suffix(".html")] if config else [])
-    inputs = [Path(path).expanduser() for path in (source, history, new) if isinstance(path, str | os.PathLike)]
+    inputs = files_of(source, history, new)
     for name, options in chosen.verbs.items():
         for table in VERBS[name].tables:
             if isinstance(options.get(table), str | os.PathLike):
@@ -63,7 +64,7 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
         for message in (notices := distinct(messages)):
             warn(message)
     unmet = breaches(found.measured, chosen.at_least, chosen.at_most)
-    html = page(found, list(map(str, notices)), unmet)
+    html = page(found, list(map(in_toml, notices)), unmet)
     files: dict[Path, bytes] = {}
     for path in outputs:
         files |= {path: html.encode()} if path.suffix.lower() == ".html" else encoded(found.tables, path)

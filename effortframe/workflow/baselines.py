@@ -1,12 +1,10 @@
 """The chosen model's backtest, beside the baselines and the managers."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from effortframe.data.encoding import encode, positive_column
 from effortframe.data.names import resolve
-from effortframe.errors import DataError, counted, warn
+from effortframe.errors import DataError, Option, counted, quietly, warn
 from effortframe.evaluation.backtest import backtest
 from effortframe.evaluation.compare import compare
 from effortframe.evaluation.score import score
@@ -25,14 +23,18 @@ def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dic
             models[f"default {baseline.name}" if baseline.name in models else baseline.name] = baseline
     try:
         results = _backtest(work, history, models, options)
-    except DataError as error:
+    except DataError:
         # A baseline that this history cannot support is no reason to leave the chosen model untested.
-        failed = [name for name in list(models)[1:] if str(error).startswith(f"The model {name!r} failed")]
-        if not failed:
+        if len(models) == 1:
             raise
-        warn(f"Left out a baseline. {error}")
-        others = tuple(name for name in options.baselines if as_model(name) != models[failed[0]])
-        return against_baselines(work, history, replace(options, baselines=others))
+        failures = {name: _failure(work, history, {name: model}, options) for name, model in models.items()}
+        if own_failure := failures[work.model.name]:
+            raise own_failure from None
+        for name, failure in failures.items():
+            if failure:
+                warn(f"Left out the baseline {name!r}. ", failure)
+                del models[name]
+        results = _backtest(work, history, models, options)
     if options.manager:
         own = results.filter(pl.col("model") == work.model.name)
         results = pl.concat([results, _managers(own, history, resolve(history.columns, work.column(options.manager)))])
@@ -55,10 +57,19 @@ def _backtest(work: Job, history: pl.DataFrame, models: dict[str, Model], option
     )
 
 
+def _failure(work: Job, history: pl.DataFrame, models: dict[str, Model], options: Testing) -> DataError | None:
+    try:
+        with quietly():
+            _backtest(work, history, models, options)
+    except DataError as error:
+        return error
+    return None
+
+
 def _managers(results: pl.DataFrame, history: pl.DataFrame, column: str) -> pl.DataFrame:
     """Their figures for the projects that the model estimated. Unlike `ef.Column`, this allows for gaps."""
     if column == "effort":
-        raise DataError("`manager` must name a column of estimates, and not the effort.")
+        raise DataError(Option("manager"), " must name a column of estimates, and not the effort.")
     projects = encode(history, [], carry=[column])
     figures = pl.Series(positive_column(projects, column, gaps=True), nan_to_null=True)
     theirs = results.with_columns(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from effortframe.data.leaks import refuse_leaks
 from effortframe.data.names import ROLE_OPTIONS, descriptive, find, resolve
 from effortframe.display import printable
 from effortframe.errors import DataError, quietly, warn
+from effortframe.spelling import as_toml, for_toml
 from effortframe.workflow import sources
 from effortframe.workflow.options import Estimating, Reading, changed
-from effortframe.workflow.spelling import as_toml, for_toml
 
 _FORECAST = r"estimat|forecast|budget|plan|quote|predict"
 _NOT_ACTUAL = rf"{_FORECAST}|normali[sz]|^n |\bper\b|rate|ratio|percent"
@@ -41,7 +42,7 @@ _BOOKKEEPING = r"data quality|ufp rating|count approach|recording|resource level
 ENOUGH_FOR_TIME_ORDER = 60
 
 
-def draft(history: Path, new: Path | None, options: Reading, folder: Path) -> str:
+def draft(history: Path | Sequence[Path], new: Path | None, options: Reading, folder: Path) -> str:
     """The text of a config that is to lie in `folder`."""
     frame = sources.read_history(history, options)
     options, lines = _with_roles(frame, options)
@@ -58,10 +59,12 @@ def draft(history: Path, new: Path | None, options: Reading, folder: Path) -> st
     dated = {"start_date", "finish_date"} <= set(projects.columns) and projects.height >= ENOUGH_FOR_TIME_ORDER
     unit = re.search(r"hours|days|weeks|months", _words(options.effort or ""))
 
-    def path(file: Path) -> str:
-        return as_toml(
-            (file if file.is_absolute() else Path(os.path.relpath(file.resolve(), folder.resolve()))).as_posix()
-        )
+    def path(files: Path | Sequence[Path]) -> str:
+        listed = [files] if isinstance(files, Path) else files
+        names = [
+            file if file.is_absolute() else Path(os.path.relpath(file.resolve(), folder.resolve())) for file in listed
+        ]
+        return as_toml(names[0].as_posix() if len(names) == 1 else [name.as_posix() for name in names])
 
     return "\n".join(
         [
@@ -140,9 +143,9 @@ def _prepared(frame: pl.DataFrame, options: Reading) -> tuple[pl.DataFrame, str 
         projects = sources.prepared_history(frame, options)
         resolve(projects.columns, "effort")
     except DataError as error:
-        warn(f"The draft will not run as it is. {error}")
+        warn("The draft will not run as it is. ", error)
         used = [find(frame.columns, name) for name in sources.roles_of(options).values()]
-        return frame.drop(name for name in used if name), for_toml(str(error))
+        return frame.drop(name for name in used if name), error.worded(for_toml)
     return projects, None
 
 
@@ -153,7 +156,7 @@ def _doubt(column: pl.Series, projects: pl.DataFrame | None, new_columns: list[s
         "an estimate itself": re.search(_FORECAST, words),
         "by its name, known only afterwards": re.search(_AFTERWARDS, words),
         "about the record, not the project": re.search(_BOOKKEEPING, words),
-        "an id; to use it, list it under `categorical` too": re.search(r"\b(id|number)$", words),
+        "an id; to use it, list it as categorical too": re.search(r"\b(id|number)$", words),
         "not among the new projects' columns": new_columns is not None and find(new_columns, column.name) is None,
         "a date": column.dtype.is_temporal(),
         "mostly missing": values.len() < column.len() / 2,
@@ -169,7 +172,7 @@ def _leak(name: str, projects: pl.DataFrame) -> str | None:
     try:
         encoded = encode_history(projects, [name])
     except DataError as error:
-        return printable(for_toml(str(error)))
+        return printable(error.worded(for_toml))
     try:
         with quietly() as near_misses:
             refuse_leaks(encoded)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from effortframe.data.names import FLAGGED, resolve
-from effortframe.errors import DataError, counted, quietly, warn
+from effortframe.errors import DataError, DataWarning, Message, Option, counted, quietly, warn
 from effortframe.estimation.percentiles import productivity
 from effortframe.evaluation.score import score
 from effortframe.imputation.impute import impute
@@ -30,9 +30,9 @@ class Findings:
     work: Job
     settings: Settings
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
-    lacking: dict[str, str] = field(default_factory=dict)  # why a table could not be made
+    lacking: dict[str, Message] = field(default_factory=dict)  # why a table could not be made
     measured: dict[str, float | None] = field(default_factory=dict)  # for the thresholds
-    test_notes: list[str] = field(default_factory=list)
+    test_notes: list[DataWarning] = field(default_factory=list)
     flagged: pl.DataFrame | None = None
 
     @contextmanager
@@ -42,7 +42,7 @@ class Findings:
             with quietly():  # the fit has said the same already
                 yield
         except DataError as error:
-            self.lacking[table] = str(error)
+            self.lacking[table] = error
 
 
 def findings(work: Job, settings: Settings) -> Findings:
@@ -52,7 +52,7 @@ def findings(work: Job, settings: Settings) -> Findings:
         _estimate(found)
     with quietly() as messages:
         _backtest(found)
-    found.test_notes = [f"In the backtest: {message}" for message in messages]
+    found.test_notes = [type(message)("In the backtest: ", message) for message in messages]
     for note in found.test_notes:
         warn(note)
     _consult_ledger(found)
@@ -89,13 +89,17 @@ def _estimate(found: Findings) -> None:
 def _backtest(found: Findings) -> None:
     history, most = found.work.history.drop_nulls("effort"), found.settings.backtest_rows
     if history.height < FEWEST_TO_BACKTEST:
-        found.lacking["scores"] = f"A history of {counted(history.height, 'project')} is too short to test on."
+        found.lacking["scores"] = Message(f"A history of {counted(history.height, 'project')} is too short to test on.")
         return
     if history.height > most:
         dates = [name for name in ("finish_date", "start_date") if name in history.columns]
         ordered = history.sort([*dates, "project_id"])
         which = "the latest" if dates else "a sample of"
-        warn(f"Only {which} {most:,} of {history.height:,} past projects took part; `backtest_rows` sets how many.")
+        warn(
+            f"Only {which} {most:,} of {history.height:,} past projects took part; ",
+            Option("backtest_rows"),
+            " sets how many.",
+        )
         history = ordered.tail(most) if dates else ordered.sample(most, seed=found.settings.seed)
     found.tables |= against_baselines(found.work, history, found.settings)
     found.measured |= found.tables["scores"].drop("model").row(0, named=True)

@@ -8,12 +8,11 @@ from typing import get_args
 import polars as pl
 
 from effortframe.data.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
-from effortframe.errors import DataError, counted, warn
-from effortframe.estimation.fitted import Fitted, quantile_names
+from effortframe.errors import DataError, Option, counted, warn
+from effortframe.estimation.fitted import REMAINING, Fitted, quantile_names
 from effortframe.estimation.verbs import fit
 from effortframe.models import MODELS
 from effortframe.models.base import Model
-from effortframe.repository.detection import repository_at
 from effortframe.workflow import sources
 from effortframe.workflow.options import Estimating, Modelling
 from effortframe.workflow.sources import Source
@@ -30,6 +29,23 @@ class Job:
     def column(self, name: str) -> str:
         return self.renames.get(fold(name), name)
 
+    def narrowed(self) -> "Job":
+        """To the rows that meet the options' conditions."""
+        past, new = self.projects, self.new
+        where, new_where = self.options.where, getattr(self.options, "new_where", None)
+        if not where and not new_where:
+            return self
+        from effortframe.workflow.conditions import holds, holds_so_far  # DuckDB is slow to import
+
+        if where:
+            past = past.filter(holds(past, "where", where, self.renames))
+            if not past.height:
+                raise DataError("No past project meets the condition of ", Option("where"), f": {where}")
+            new = new.filter(holds_so_far(new, where, self.renames)) if new.height else new
+        if new_where and new.height:
+            new = new.filter(holds(new, "new_where", new_where, self.renames))
+        return replace(self, projects=past, new=new)
+
     @cached_property
     def history(self) -> pl.DataFrame:
         if not self.options.quality:
@@ -42,7 +58,9 @@ class Job:
 
             passes = quality(self.projects.drop("passes", "failed_rules", strict=False))["passes"]
         if not passes.any():
-            raise DataError("No past project passes the quality rules. Leave out `quality` to learn from them all.")
+            raise DataError(
+                "No past project passes the quality rules. Leave out ", Option("quality"), " to learn from them all."
+            )
         if not passes.all():
             warn(f"Left out {counted(int((~passes).sum()), 'past project')} that failed the quality rules.")
         return self.projects.filter(passes)
@@ -79,7 +97,7 @@ class Job:
         from effortframe.repository.store import connect
 
         with connect(self.repository, write=True) as repository:
-            features, level = self.features or ["size"], self.options.level
+            features, level = self.fitted.summary()["features"], self.options.level
             repository.record(estimates, model=self.model, features=features, level=level, history=self.history)
 
     def budget(self, options: Estimating) -> float | str | None:
@@ -96,39 +114,47 @@ class Job:
 
 
 def job_from(history: Source, options: Modelling, new: Source | None = None) -> Job:
-    """Without `new`, the projects to estimate are those of the history that have no effort and no finish yet."""
-    past, repository = sources.read_history(history, options), repository_at(history)
+    """Without `new`, the projects to estimate are those of the history that are not finished."""
+    past, repository = sources.read_history(history, options), sources.repository_of(history)
     fresh = None
     if new is not None and isinstance(options, Estimating):
         fresh = sources.read_new(new, options, options.text)
     renames = {column: ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
     renames = {fold(old): name for old, name in (sources.short_names(past.columns, options) | renames).items()}
+    keep_open = fresh is None and isinstance(options, Estimating)
     if repository:
-        past = _prepared_again(past, options, [] if fresh is None else fresh.columns)
+        past = _prepared_again(past, options, [] if fresh is None else fresh.columns, keep_open)
     else:
-        past = sources.prepared_history(past, options)
+        past = sources.prepared_history(past, options, keep_open=keep_open)
     if not isinstance(options, Estimating):
-        return Job(options, past, past.clear(), renames, repository)
+        return Job(options, past, past.clear(), renames, repository).narrowed()
     resolve(past.columns, "effort")
     if fresh is None:
-        past, fresh = past.filter(~_is_open(past)), past.filter(_is_open(past))
+        # What running work has used so far is a lower bound to learn from.
+        is_open = sources.is_open(past)
+        past, fresh = past.filter(~is_open | past["effort"].is_not_null()), past.filter(is_open)
     else:
-        fresh = _prepared_new(fresh.filter(_is_open(fresh)) if repository_at(new) else fresh, options)
+        fresh = _prepared_new(fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) else fresh, options)
     if options.record and not repository:
-        raise DataError("`record` needs a repository as the history. Make one with `effortframe load`.")
+        raise DataError(Option("record"), " needs a repository as the history. Make one with `effortframe load`.")
     if options.record and "project_id" not in fresh.columns:
-        raise DataError("`record` needs the ids of the new projects. Say which column holds them, with `id`.")
-    added = [*ESTIMATED, "p_overrun", *quantile_names(options.quantiles)]
+        raise DataError(
+            Option("record"),
+            " needs the ids of the new projects. Say which column holds them, with ",
+            Option("id"),
+            ".",
+        )
+    added = [
+        *ESTIMATED,
+        "p_overrun",
+        *quantile_names(options.quantiles),
+        *REMAINING * bool({"spent", "finished"} & {*map(fold, fresh.columns)}),
+    ]
     moved = sources.moved_aside(fresh.columns, added)
-    return Job(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository)
+    return Job(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository).narrowed()
 
 
-def _is_open(projects: pl.DataFrame) -> pl.Series:
-    done = [pl.col(name).is_null() for name in ("effort", "finish_date") if name in projects.columns]
-    return projects.select(pl.all_horizontal(done)).to_series()
-
-
-def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[str]) -> pl.DataFrame:
+def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[str], keep_open: bool) -> pl.DataFrame:
     """A repository's columns have their roles already, so an option may be meant for the new projects alone."""
     for option, column in sources.roles_of(options).items():
         if find(stored.columns, column) is None and find(new_columns, column) is None:
@@ -143,7 +169,7 @@ def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[
         for name, levels in arguments["ordinal"].items()
         if not (stored[resolve(stored.columns, name)].dtype.is_numeric() and any(map(str.isalpha, "".join(levels))))
     }
-    return sources.prepared(stored, **arguments, invalid=options.invalid)
+    return sources.prepared(stored, options.invalid, keep_open=keep_open, **arguments)
 
 
 def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
@@ -161,4 +187,4 @@ def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
 
 
 def _about_new(error: DataError) -> DataError:
-    return DataError("In the new projects: ", error)
+    return DataError("In the new projects: ", error.without("invalid"))

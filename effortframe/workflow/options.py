@@ -66,9 +66,9 @@ REPEATABLE = Parameter(accepts_keys=False, n_tokens=-1, consume_multiple=False, 
 Lists = Annotated[dict[str, list[str]], REPEATABLE, Parameter(converter=_lists)]
 Paths = Annotated[dict[str, str], REPEATABLE, Parameter(converter=lambda _, tokens: dict(pairs(tokens)))]
 
-_COLUMNS, _MODEL, _ESTIMATES, _BACKTEST, _FILES = (
+_COLUMNS, _MODEL, _ESTIMATES, _BACKTEST, _REPORT, _FILES = (
     Parameter(group=Group(title, sort_key=place))
-    for place, title in enumerate(["Columns", "Model", "Estimates", "Backtest", "Reading files"])
+    for place, title in enumerate(["Columns", "Model", "Estimates", "Backtest", "Report", "Reading files"])
 )
 
 
@@ -86,6 +86,8 @@ class Reading:
     """The column of start dates, if it is not named start_date."""
     finish: Annotated[Column, _COLUMNS] = None
     """The column of finish dates, if it is not named finish_date."""
+    finished: Annotated[Column, _COLUMNS] = None
+    """A column that is true for finished work, or a condition: "Status = 'Done'". By default, the dates say."""
     categorical: Annotated[Names, _COLUMNS] = ()
     """Columns of numbers that are really categories."""
     ordinal: Annotated[Lists, _COLUMNS, Parameter(metavar="COLUMN=A,B")] = field(default_factory=dict)
@@ -119,6 +121,8 @@ class Reading:
     """The character around cells that hold the separator."""
     encoding: Annotated[str | None, _FILES] = None
     """For text that is not UTF-8, UTF-16 or Windows-1252."""
+    locale: Annotated[str | None, _FILES] = None
+    """The language of month names, such as pl, where two languages read them differently."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +130,7 @@ class Modelling(Reading):
     """What to learn from a history."""
 
     features: Annotated[Names, _MODEL] = ()
-    """The columns to estimate from, all known before a project starts. By default, size alone."""
+    """The columns to estimate from, all known before a project starts. By default, the size if there is one."""
     model: Annotated[str, _MODEL, Parameter(metavar="NAME")] = "auto"
     """auto, analogy, regression, lp4ee, atlm, productivity or column."""
     options: Annotated[
@@ -137,6 +141,8 @@ class Modelling(Reading):
     """How often a range should hold the actual effort."""
     quality: Annotated[Switch, _MODEL] = False
     """Learn only from the projects that pass the quality rules."""
+    where: Annotated[str | None, _MODEL, Parameter(metavar="CONDITION")] = None
+    """Use only the rows, past and new, that meet a condition in SQL: "team = 'Web'"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +155,8 @@ class Estimating(Modelling):
     """0.9 adds p90, a budget that is enough 90% of the time."""
     record: Annotated[Switch, _ESTIMATES] = False
     """Keep the estimates in the ledger of the history, which must be a repository."""
+    new_where: Annotated[str | None, _ESTIMATES, Parameter(metavar="CONDITION")] = None
+    """Estimate only the new projects that meet a condition in SQL, but learn from the whole history."""
     new_sheet: Annotated[int | str | None, _FILES, Parameter(metavar="SHEET")] = None
     """The sheet of the new projects."""
     new_header: Annotated[int | None, _FILES] = None
@@ -165,8 +173,8 @@ class Testing(Modelling):
     """The models to compare with, each with its default options."""
     manager: Annotated[Column, _BACKTEST] = None
     """A column of the managers' own estimates, to compare with too."""
-    cv: Annotated[Literal["kfold", "loo", "halves", "time"], _BACKTEST] = "kfold"
-    """How projects are held out. time learns only from those that had already finished."""
+    cv: Annotated[Literal["kfold", "loo", "halves", "time"] | None, _BACKTEST] = None
+    """How projects are held out. time, the default with dates, learns only from those that had already finished."""
     folds: Annotated[int | None, _BACKTEST] = None
     """The number of folds; with time, the most refits."""
     repeats: Annotated[int | None, _BACKTEST] = None
@@ -177,6 +185,20 @@ class Testing(Modelling):
     """With time, how many projects must have finished before one is estimated."""
     seed: Annotated[int, _BACKTEST] = 0
     """The seed of the folds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reporting(Estimating, Testing):
+    """What a report says, besides."""
+
+    title: Annotated[str, _REPORT] = "Effort estimate"
+    """The page's heading."""
+    unit: Annotated[str, _REPORT] = "units of effort"
+    """The unit of the effort column."""
+    label: Annotated[Column, _REPORT] = None
+    """A column of names for the new projects."""
+    total_budget: Annotated[float | None, _REPORT] = None
+    """Adds the chance that the total goes over it."""
 
 
 def changed(options: Reading) -> dict[str, Any]:

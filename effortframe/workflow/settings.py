@@ -8,26 +8,22 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from effortframe.errors import DataError, unknown
+from effortframe.errors import DataError, Option, unknown
 from effortframe.models.base import Model, changed_options
 from effortframe.registry import check_between, check_count
 from effortframe.verbs import VERBS
 from effortframe.workflow.calls import check_options
-from effortframe.workflow.options import Estimating, Testing
+from effortframe.workflow.options import Reporting
 from effortframe.workflow.thresholds import check_measures
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Estimating, Testing):
+class Settings(Reporting):
     __pydantic_config__: ClassVar = {"coerce_numbers_to_str": True, "allow_inf_nan": False}
 
-    history: Path | None = None
-    new: Path | None = None
+    history: tuple[Path, ...] = ()
+    new: tuple[Path, ...] = ()
     output: tuple[Path, ...] = ()
-    title: str = "Effort estimate"
-    unit: str = "units of effort"
-    label: str | None = None  # a column of names for the new projects
-    total_budget: float | None = None
     productivity_by: tuple[str, ...] = ()
     detail: int = 20  # projects whose analogues and drivers the page shows
     backtest_rows: int = 5_000
@@ -69,8 +65,8 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         settings = TypeAdapter(Settings).validate_python(values | {"verbs": verbs})
     except ValidationError as errors:
         first = errors.errors()[0]
-        expected = first["msg"].replace("Input should be", "must be").replace("Input is", "is")
-        raise DataError(f"The setting `{first['loc'][0]}` {expected}; got {first['input']!r}.") from None
+        setting = Option(str(first["loc"][0]))
+        raise DataError("The setting ", setting, f" cannot be {first['input']!r}. {first['msg']}.") from None
     check_count("detail", settings.detail, least=0)
     check_count("backtest_rows", settings.backtest_rows, least=20)
     if settings.total_budget is not None:

@@ -1,25 +1,51 @@
 """Files, repositories and frames, read and prepared as the options say."""
 
+import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from effortframe.data.names import ROLE_OPTIONS, Frame, eager, find
-from effortframe.data.prepare import prepare
+from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, eager, find
+from effortframe.data.prepare import arranged, validated
 from effortframe.data.presets import preset_for
-from effortframe.errors import DataError, quietly, warn
+from effortframe.data.validation import examine, failure, unfinished
+from effortframe.errors import DataError, Option, quietly, warn
 from effortframe.io.read import read
 from effortframe.repository.detection import repository_at
 from effortframe.workflow.options import Estimating, Reading
 
-Source = str | os.PathLike[str] | Frame
+File = str | os.PathLike[str]
+Source = File | Sequence[File] | Frame
 
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
-_CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding")
+_CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding", "locale")
+
+
+def files_of(*sources: Source | None) -> list[Path]:
+    """The files that the sources name; none for a frame. A pattern such as a-*.csv stands for its matches."""
+    found = []
+    for source in sources:
+        if isinstance(source, list | tuple):
+            found += files_of(*source)
+        elif isinstance(source, str | os.PathLike):
+            path = Path(source).expanduser()
+            # Only `*` is a wildcard, since browsers and people put brackets in names.
+            matches = [] if path.exists() else glob.glob("*".join(map(glob.escape, str(path).split("*"))))
+            found += sorted(map(Path, matches)) or [path]
+    return found
+
+
+def repository_of(source: Source | None) -> Path | None:
+    files = files_of(source)
+    repository = next(filter(None, map(repository_at, files)), None)
+    if repository and len(files) > 1:
+        raise DataError(f"{repository} is a repository. Name it alone, once the other files are loaded into it.")
+    return repository
 
 
 def query(path: Path, sql: str) -> pl.DataFrame:
@@ -34,20 +60,19 @@ def read_history(source: Source, options: Reading) -> pl.DataFrame:
     return _table(source, options, options.text, {name: getattr(options, name) for name in _LAYOUT})
 
 
-def read_new(source: Source, options: Estimating, text: Iterable[str]) -> pl.DataFrame:
-    def own(message: object) -> str:
-        return re.sub(rf"\b({'|'.join(_LAYOUT)})=", r"new_\1=", str(message))
+def read_new(source: Source, options: Estimating, text: Sequence[str]) -> pl.DataFrame:
+    def own(option: Option) -> Option:
+        return replace(option, name=f"new_{option.name}") if option.name in _LAYOUT else option
 
     try:
         with quietly() as messages:
             frame = _table(source, options, text, {name: getattr(options, f"new_{name}") for name in _LAYOUT})
     except DataError as error:
-        # `text` may name columns that only the history has.
-        if (present := tuple(name for name in text if f"no column {name!r}." not in str(error))) != tuple(text):
-            return read_new(source, options, present)
-        raise DataError(own(error)) from None
+        if error.column in text:  # which may name columns that only the history has
+            return read_new(source, options, [name for name in text if name != error.column])
+        raise error.with_options(own) from None
     for message in messages:
-        warn(f"In the new projects: {own(message)}")
+        warn("In the new projects: ", message.with_options(own))
     return frame
 
 
@@ -72,8 +97,11 @@ def preparation(options: Reading, columns: list[str] | None = None) -> dict[str,
     def applies(name: str) -> bool:
         return columns is None or find(columns, name) is not None or name in short_names(columns, options).values()
 
+    finished = finished_by(options.finished) if options.finished else None
+    needs = finished.meta.root_names() if isinstance(finished, pl.Expr) else as_list(finished)
     return {
         **{option: column for option, column in roles_of(options).items() if applies(column)},
+        "finished": finished if columns is None or all(map(applies, needs)) else None,
         "categorical": list(filter(applies, options.categorical)),
         "ordinal": {name: levels for name, levels in options.ordinal.items() if applies(name)},
         "preset": options.preset,
@@ -81,17 +109,47 @@ def preparation(options: Reading, columns: list[str] | None = None) -> dict[str,
     }
 
 
-def prepared(frame: pl.DataFrame, **arguments: Any) -> pl.DataFrame:
-    """`prepare`, except that a column which stands in the way of a role moves aside."""
-    named = {
-        role: find(frame.columns, arguments[option]) for option, role in ROLE_OPTIONS.items() if option in arguments
-    }
+def finished_by(text: str) -> str | pl.Expr:
+    """A column's name, or a condition in its place."""
+    if not re.search(r"[=<>]|\s(in\s*\(|like\s+'|is (not )?null)", text, re.IGNORECASE):
+        return text
+    try:
+        return pl.sql_expr(text).fill_null(False)
+    except pl.exceptions.PolarsError as error:
+        raise DataError(Option("finished"), f" is neither a column nor a condition. {error}") from None
+
+
+def prepared(frame: pl.DataFrame, invalid: str = "raise", *, keep_open: bool = False, **arguments: Any) -> pl.DataFrame:
+    """`prepare`, except that a column which stands in the way of a role moves aside.
+
+    With `keep_open`, work that is to be estimated is never set aside, since the total would then be short.
+    """
+    roles = {role: arguments.pop(option, None) for option, role in ROLE_OPTIONS.items()}
+    named = {role: find(frame.columns, column) for role, column in roles.items() if column}
     in_the_way = [role for role, column in named.items() if column and role not in named.values()]
-    return prepare(frame.rename(moved_aside(frame.columns, in_the_way)), **arguments)
+    frame = arranged(frame.rename(moved_aside(frame.columns, in_the_way)), roles, **arguments)
+    if keep_open and invalid == "drop":
+        typed, problems = examine(frame)
+        # Where the effort or the finish is itself unreadable, it is past work that only looks open.
+        misread = problems.filter(pl.col("column").is_in(["effort", "finish_date"]))["row"]
+        rows = is_open(typed).scatter(misread, False) | typed.get_column(
+            "finished", default=pl.Series([True])
+        ).eq_missing(False)
+        if (own := problems.filter(pl.col("row").is_in(rows.arg_true().cast(pl.Int64).implode()))).height:
+            raise DataError("In the projects to estimate: ", failure(own, typed, can_drop=False))
+    return validated(frame, arguments.get("preset"), invalid).kept
 
 
-def prepared_history(frame: pl.DataFrame, options: Reading) -> pl.DataFrame:
-    return prepared(frame, **preparation(options), invalid=options.invalid)
+def prepared_history(frame: pl.DataFrame, options: Reading, *, keep_open: bool = False) -> pl.DataFrame:
+    return prepared(frame, options.invalid, keep_open=keep_open, **preparation(options))
+
+
+def is_open(projects: pl.DataFrame) -> pl.Series:
+    """The work that is left to estimate: what is unfinished, and what has no effort and no finish yet."""
+    blank = [pl.col(name).is_null() for name in ("effort", "finish_date", "finished") if name in projects]
+    return (
+        unfinished(projects) | projects.select(pl.repeat(True, pl.len()) & pl.all_horizontal(True, *blank)).to_series()
+    )
 
 
 def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
@@ -107,10 +165,10 @@ def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
 
 
 def _table(source: Source, options: Reading, text: Iterable[str], layout: dict[str, Any]) -> pl.DataFrame:
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | Sequence):
         return eager(source)
-    if repository := repository_at(source):
+    if repository := repository_of(source):
         return query(repository, "FROM projects ORDER BY project_id")
     gaps = [*options.null_values, *(preset_for(options.preset).gaps if options.preset else [])]
     conventions = {name: getattr(options, name) for name in _CONVENTIONS}
-    return read(source, null_values=gaps, text=list(text), **layout, **conventions)
+    return read(files_of(source), null_values=gaps, text=list(text), **layout, **conventions)

@@ -16,6 +16,7 @@ from effortframe.errors import quietly
 from effortframe.imputation import IMPUTERS
 from effortframe.models import MODELS
 from effortframe.outliers import DETECTORS
+from effortframe.spelling import for_sql
 from effortframe.verbs import VERBS
 
 FEATURES = ["size", "team_size", "language"]
@@ -108,7 +109,7 @@ def test_sql_equals_polars(sql, verb, source, options):
     with quietly() as sql_warnings:
         found = sql(f"FROM {verb}('{source}', {named})", list(given.values()))
     assert_frame_equal(found, expected, rel_tol=1e-12)
-    assert set(map(str, sql_warnings)) == set(map(str, polars_warnings))
+    assert set(map(str, sql_warnings)) == {warning.worded(for_sql) for warning in polars_warnings}
 
 
 @pytest.mark.parametrize("verb", VERBS)
@@ -286,3 +287,7 @@ def test_columns_that_a_verb_does_not_read_stay_in_the_database(sql, query, monk
 def test_prepare_checks_every_row_whatever_is_asked_of_it(sql, query):
     with pytest.raises(ef.DataError, match="size must be"):
         sql("WITH t AS (SELECT 4999 - i AS size FROM range(5000) r(i)) " + query.format("prepare('t')"))
+
+
+def test_fit_needs_no_model(sql):
+    assert_frame_equal(sql("FROM fit('past')"), ef.fit(TABLES["past"], model="regression").coefficients)

@@ -16,7 +16,7 @@ def test_backtest_scores_as_polars_does(run):
         "backtest history.csv --model analogy --option k=3 --baselines productivity --manager manager_estimate"
     )
     models = {"analogy": ef.Analogy(k=3), "productivity": "productivity", "managers": ef.Column("manager_estimate")}
-    expected = ef.score(ef.backtest(ef.read("history.csv"), None, models, cv="kfold"))
+    expected = ef.score(ef.backtest(ef.read("history.csv"), None, models))
     assert_frame_equal(result.table.drop("coverage"), expected.drop("coverage"))
 
 
@@ -69,7 +69,7 @@ def test_recorded_estimates_reach_the_report_once_they_finish(run):
     estimates = run("estimate team.duckdb --record").table
     estimates.select("project_id", effort=pl.col("estimate") * 2).write_csv("done.csv")
     assert run("load team.duckdb done.csv").table["updated"].item() == 5
-    report = ef.report("team.duckdb", baselines=[], folds=2)
+    report = ef.report("team.duckdb", baselines=[], cv="kfold", folds=2)
     assert report.tables["ledger"].select("n", "mdmre").row(0) == (5, pytest.approx(0.5))
     assert "How earlier estimates turned out" in report.html
 

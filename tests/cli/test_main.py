@@ -39,10 +39,9 @@ def test_help_names_every_model(run):
         ("estimate history.csv new.csv --features langauge", 1, "'language'"),
         ("estimate history.csv new.csv --features data_quality", 1, "In the new projects"),
         ("estimate history.csv new.csv --record", 1, "needs a repository"),
-        ("estimate history.csv", 1, "Name a file of new projects"),
         ("estimate new.csv new.csv", 1, "--effort COLUMN"),
         ("estimate no\x07where.csv new.csv", 1, r"no\x07where.csv"),
-        ("report history.csv", 1, "effortframe init"),
+        ("report history.csv report.toml", 1, "either one .toml file"),
         ("sql nowhere.duckdb SELECT", 1, "Error"),
     ],
 )

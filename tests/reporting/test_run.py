@@ -56,7 +56,7 @@ def test_a_failed_run_leaves_the_last_good_report(config):
     ("line", "message"),
     [
         ("levle = 0.9", "no setting 'levle'. Did you mean 'level'"),
-        ('level = "high"', "`level` must be a valid number"),
+        ('level = "high"', "`level` cannot be .high.. Input should be a valid number"),
         ("at_most = { mdmer_ = 1 }", "no threshold 'mdmer_'. Did you mean 'mdmre'"),
         ("options = { impte = 1 }", "Did you mean 'impute'"),
         ('productivity_by = "langauge"', "Did you mean 'language'"),
@@ -85,7 +85,7 @@ def test_it_says_when_the_managers_did_better_and_on_how_many():
         "it did worse than the managers",
         "no figure for 10 projects",
         "Regression(seed=1)",
-        "none to show",
+        "has no analogues",
     ):
         assert expected in words(report)
 
