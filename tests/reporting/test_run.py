@@ -11,7 +11,7 @@ from effortframe.display import amount
 
 HISTORY, NEW = ef.datasets.sample(64, seed=2).pipe(lambda frame: (frame.head(60), frame.tail(4).drop("effort")))
 FEATURES = ["size", "language", "team_size"]
-QUICK = {"baselines": ["productivity"], "folds": 2}
+QUICK = {"baselines": ["productivity"], "cv": "kfold", "folds": 2}
 
 
 def words(report):
@@ -23,7 +23,7 @@ def config(tmp_path):
     HISTORY.write_csv(tmp_path / "history.csv")
     NEW.write_csv(tmp_path / "new.csv")
     (path := tmp_path / "report.toml").write_text(
-        f'history = "history.csv"\nnew = "new.csv"\nfeatures = {FEATURES}\nunit = "days"\nfolds = 2\n'
+        f'history = "history.csv"\nnew = "new.csv"\nfeatures = {FEATURES}\nunit = "days"\ncv = "kfold"\nfolds = 2\n'
         'baselines = "productivity"\noutput = ["out/r.html", "out/r.json", "out/r.csv", "out/r.xlsx"]\n'
     )
     return path
