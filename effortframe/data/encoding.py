@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints, combine, pattern_labels
-from effortframe.data.features import KINDS, Feature
+from effortframe.data.features import KINDS, Feature, Text
 from effortframe.data.features.category import coded
 from effortframe.data.marks import dropped_outliers, refuse_stacked_imputations, was_imputed
 from effortframe.data.names import Columns, as_text, chosen, find, fold, resolve, values_of
@@ -20,11 +20,16 @@ MOST_FEATURES = 500
 
 
 def encode(
-    frame: pl.DataFrame, names: Sequence[str], require: Sequence[str] = (), carry: Sequence[str] = ()
+    frame: pl.DataFrame,
+    names: Sequence[str],
+    require: Sequence[str] = (),
+    carry: Sequence[str] = (),
+    text: Sequence[str] | None = None,
 ) -> Projects:
     """Validate a history and encode the named columns.
 
-    `require` lists the roles that must exist, and `carry` the other columns that a method will read.
+    `require` lists the roles that must exist, and `carry` the other columns that a method will read. A caller
+    that can read text and labels gives `text`: the features, if any, that are free text whatever they look like.
     """
     if len(names) > MOST_FEATURES:
         raise DataError(
@@ -37,15 +42,22 @@ def encode(
     numeric_roles = {find(frame.columns, role): role for role in ("effort", "size")}
     ordered = sorted(names, key=lambda name: (numeric_roles.get(name) != "size", fold(name), name))
     given = [roles[numeric_roles[name]] if name in numeric_roles else values_of(frame, name) for name in ordered]
+    worded = {resolve(names, name) for name in text or ()} - set(numeric_roles)
     features = [
-        _kind(series, name)(name, names.index(name), is_size=numeric_roles.get(name) == "size")
+        (Text if name in worded else _kind(series, name, plain=text is None))(
+            name, names.index(name), is_size=numeric_roles.get(name) == "size"
+        )
         for name, series in zip(ordered, given, strict=True)
     ]
     return _projects(frame, roles, unfinished(roles), features, given, carry)
 
 
 def encode_history(
-    frame: pl.DataFrame, features: Columns, require: Sequence[str] = (), carry: Sequence[str] = ()
+    frame: pl.DataFrame,
+    features: Columns,
+    require: Sequence[str] = (),
+    carry: Sequence[str] = (),
+    text: Sequence[str] | None = None,
 ) -> Projects:
     """Encode a history whose effort is to be explained. `features` defaults to `size`, where that has values."""
     if features is None:
@@ -57,7 +69,7 @@ def encode_history(
             raise DataError(
                 f"{role!r} cannot be a feature: {why}. Leave it out of ", Option("features"), ".", column=role
             )
-    projects = encode(frame, names, ["effort", *require], carry)
+    projects = encode(frame, names, ["effort", *require], carry, text)
     if len(projects):
         refuse_empty_columns(projects)
     return projects
@@ -174,7 +186,7 @@ def _projects(
     values, encoded = np.empty((len(features), frame.height)), []
     for index, (feature, series, cells) in enumerate(zip(features, given, values, strict=True)):
         if series.dtype.is_nested():
-            _kind(series, feature.name)
+            _kind(series, feature.name, feature.plain)
         feature, cells[:] = feature.encoded(series, projects)
         feature.check(series, cells, cells if history is None else history.values[:, index], projects)
         encoded.append(feature)
@@ -189,9 +201,10 @@ def _id_order(ids: pl.Series) -> Ints:
     return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series().to_numpy().astype(np.intp)
 
 
-def _kind(series: pl.Series, name: str) -> type[Feature]:
-    for kind in KINDS:
+def _kind(series: pl.Series, name: str, plain: bool) -> type[Feature]:
+    allowed = [kind for kind in KINDS if kind.plain or not plain]
+    for kind in allowed:
         if kind.claims(series):
             return kind
-    kinds = ", ".join(kind.kind for kind in KINDS)
-    raise DataError(f"Column {name!r} holds {series.dtype}. A feature must be one of: {kinds}.", column=name)
+    kinds = ", ".join(kind.kind for kind in allowed)
+    raise DataError(f"Column {name!r} holds {series.dtype}. Here a feature must be one of: {kinds}.", column=name)

@@ -5,6 +5,7 @@ import polars as pl
 
 from effortframe.core.arrays import Floats, Ints
 from effortframe.estimation.learnt import Batch
+from effortframe.models.base import tilt
 
 
 def analogues_of(batch: Batch, top: int | None) -> pl.DataFrame:
@@ -39,6 +40,5 @@ def _tilt(batch: Batch, rows: Ints) -> Floats:
     """
     history = batch.pipeline.history
     rates = np.log(history.effort) - history.outcome.offset(history.size)
-    rates -= rates.mean()
     shift = np.log(batch.distribution().point / batch.prediction.estimate)
-    return np.asarray(shift[:, None] * rates[rows] / max(float(rates @ rates), 1e-12))
+    return tilt(rates, shift, rows)

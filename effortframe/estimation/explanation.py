@@ -2,9 +2,11 @@
 
 A feature's factor is the change in the estimate when the typical project takes on this project's value, averaged on
 the log scale over several orders of the features. These are Shapley values wherever features interact at most in
-pairs, and in every case they multiply back to the estimate exactly.
+pairs, and in every case they multiply back to the estimate exactly. The factor of a text is split again, into
+the words that moved it most and the rest.
 """
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +14,15 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats
 from effortframe.core.design import typical
-from effortframe.data.features import Number
+from effortframe.data.features import Number, Text
 from effortframe.data.names import as_text
 from effortframe.errors import DataError
 from effortframe.estimation.learnt import Batch
 
 TYPICAL, SPENT, UNKNOWNS = "(typical project)", "(effort so far)", "(unknowns)"
+OTHER_WORDS, ROUNDING = "(other words)", "(rounding to a past value)"
+MOST_WORDS, LEAST_EFFECT = 5, 0.01
+SHOWN = 200  # characters of a text
 
 
 def explanation(batch: Batch) -> pl.DataFrame:
@@ -25,6 +30,7 @@ def explanation(batch: Batch) -> pl.DataFrame:
     pipeline, given, new, history = batch.pipeline, batch.encoded, batch.filled, batch.pipeline.history
     features, own, shown = list(new.features), new.values, given.values
     centre = typical(history.values, history.is_category)
+    centre[[isinstance(feature, Text) for feature in features]] = 0  # no text is typical, so they start from none
     apart = pipeline.uses_size and not new.is_size.any()
     if apart:  # size then acts on the estimate without being a feature
         features.append(Number("size", -1))
@@ -33,12 +39,14 @@ def explanation(batch: Batch) -> pl.DataFrame:
     if not features and not pipeline.model.centred:
         raise DataError("This model uses no feature, so there is nothing to explain.")
     known: dict[bytes, Floats] = {}
+    rounded, smooth = pipeline.log_estimate(new), copy(pipeline)
+    smooth.predictor = pipeline.predictor.unrounded()
 
     def log_estimate(taken: Bools) -> Floats:
         if (key := taken.tobytes()) not in known:
             values = np.where(taken, own, centre)
             mixed = replace(new, values=values[:, :-1], size=values[:, -1]) if apart else new.with_values(values)
-            known[key] = pipeline.log_estimate(mixed)
+            known[key] = smooth.log_estimate(mixed)
         return known[key]
 
     width = len(features)
@@ -56,14 +64,33 @@ def explanation(batch: Batch) -> pl.DataFrame:
     tables = [
         rows(TYPICAL, pl.lit(None, pl.String), None, log_estimate(np.zeros(width, bool)), np.full(len(new), -np.inf))
     ]
+    words = pipeline.predictor.word_effects(new)
     for column, feature in enumerate(features):
-        value = as_text(feature.decoded(shown[:, column]))
-        tables.append(
-            rows(feature.name, value, feature.label(centre[column]), effects[column], -np.abs(effects[column]).round(9))
-        )
+        value, effect = as_text(feature.decoded(shown[:, column])), effects[column]
+        if not feature.plain:
+            value = value.str.head(SHOWN).replace("", None)
+        table = rows(feature.name, value, feature.label(centre[column]) or None, effect, -np.abs(effect).round(9))
+        tables.append(_by_word(table, words[column]) if column in words else table)
+    rounding = rounded - log_estimate(np.ones(width, bool))
+    table = rows(ROUNDING, pl.lit(None, pl.String), None, rounding, np.ones(len(new)))
+    tables.append(table.filter(pl.Series(np.abs(rounding) > 1e-9)))
     # What is left between the features' figure and the estimate comes of effort already spent, or of doubt.
-    rest = np.log(batch.distribution().point) - log_estimate(np.ones(width, bool))
+    rest = np.log(batch.distribution().point) - rounded
     spent = as_text(pl.Series(np.where(given.outcome.at_least, given.outcome.floor, np.nan)))
     last = rows(SPENT, spent, None, rest, np.full(len(new), np.inf)).filter(pl.Series(np.abs(rest) > 1e-9))
     name = pl.when(pl.col("value").is_null()).then(pl.lit(UNKNOWNS)).otherwise("feature")
     return pl.concat([*tables, last.with_columns(feature=name)])
+
+
+def _by_word(lines: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """A text's line for each project becomes one for each of its strongest words, and one for the rest."""
+    effect = pl.col("effect")
+    telling = words.filter(effect.abs() > LEAST_EFFECT, pl.col("word").str.contains(r"\w"))
+    strongest = telling.sort(-effect.abs(), "word").filter(pl.int_range(pl.len()).over("at") < MOST_WORDS)
+    at, effects = strongest["at"].to_numpy(), strongest["effect"].to_numpy()
+    named = lines[at].with_columns(value=strongest["word"], factor=pl.Series(np.exp(effects), dtype=pl.Float64))
+    rest = lines.with_columns(
+        value=pl.when(pl.col("value").is_not_null()).then(pl.lit(OTHER_WORDS)),
+        factor=pl.col("factor") / np.exp(np.bincount(at, effects, len(lines))),
+    )
+    return pl.concat([named, rest]).with_columns(place=-pl.col("factor").log().abs().round(9))

@@ -28,7 +28,8 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
                 "; or use the default model, which needs none.",
                 column="size",
             )
-    history = encode_history(frame, features, carry=[*carry, *(name for m in models for name in m.other_columns)])
+    carry = [*carry, *(name for model in models for name in model.other_columns)]
+    history = encode_history(frame, features, carry=carry, text=[name for m in models for name in as_list(m.text)])
     kept = np.logical_and.reduce([usable(history, model) for model in models])
     # Open work that nobody has started is no surprise.
     if (lost := ~kept & ~(history.outcome.unfinished & ~history.outcome.at_least)).any() and kept.any():

@@ -11,6 +11,7 @@ from effortframe.core.arrays import Bools, Floats, patterns, ranks
 from effortframe.core.normal import MOST_COLUMNS, LittleTest, little_test
 from effortframe.core.significance import holm
 from effortframe.data.encoding import encode, name_lists
+from effortframe.data.features import Labels
 from effortframe.data.names import Columns, Frame, chosen, descriptive, eager
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Message, Option, counted, listing
@@ -96,7 +97,8 @@ def missingness(frame: Frame, features: Columns = None, *, mechanism: str | None
     names = descriptive(frame) if features is None else chosen(frame, features)
     if not frame.height or not names:
         raise DataError("There is nothing to describe: the frame has no rows, or no features were named.")
-    projects = encode(frame, names)
+    labels = [frame[name].cast(pl.List(pl.String)).list.join(",") for name in names if Labels.claims(frame[name])]
+    projects = encode(frame.with_columns(labels), names)
     gaps, n = projects.gaps[:, projects.listed], len(projects)
     common = sorted(patterns(projects.gaps), key=lambda rows: -len(rows))
     numbers = projects.numbers

@@ -61,6 +61,14 @@ class Predictor(ABC):
             "This model has no analogues. The default one has, and so has ", Option("model", "analogy"), "."
         )
 
+    def unrounded(self) -> "Predictor":
+        """The same, but without any last step to a value that the history has."""
+        return self
+
+    def word_effects(self, new: Projects) -> dict[int, pl.DataFrame]:
+        """By column of text: each `word` of the project `at` each position, and its `effect` on the log estimate."""
+        return {}
+
     def details(self) -> dict[str, Any]:
         """What was learnt, for the summary."""
         return {}
@@ -78,13 +86,15 @@ class Model(ABC):
     """`impute` and `outliers` each take a method's name, or a name with options: `{"method": "knn", "k": 3}`.
 
     Both steps are learnt from the history alone, and again in every fold of a backtest. `known` vouches for columns
-    that seem to give the effort away, but really are known before a project starts.
+    that seem to give the effort away, but really are known before a project starts. `text` names features to read as
+    free text, though they look like categories.
     """
 
     impute: Spec = "auto"
     outliers: Spec | None = None
     seed: int = 0
     known: str | Sequence[str] = ()
+    text: str | Sequence[str] = ()
 
     # It aims at the median, so its estimate is read from its distribution. A published method keeps its own figure.
     centred: ClassVar[bool] = False
@@ -92,8 +102,9 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, least=0)
-        if not isinstance(self.known, Sequence) or not all(isinstance(name, str) for name in self.known):
-            raise DataError(Option("known"), f" must name columns; got {self.known!r}.")
+        for option, names in (("known", self.known), ("text", self.text)):
+            if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+                raise DataError(Option(option), f" must name columns; got {names!r}.")
         IMPUTERS.create(self.impute)
         if self.outliers is not None:
             DETECTORS.create(self.outliers)
@@ -132,6 +143,12 @@ class Model(ABC):
     @property
     def reads_gaps(self) -> bool:
         return False
+
+
+def tilt(rates: Floats, shift: Floats, rows: Ints) -> Floats:
+    """The least change of weights, summing to zero, that moves a mean of `rates` by each `shift`; for these `rows`."""
+    rates = rates - rates.mean()
+    return np.asarray(shift[:, None] * rates[rows] / max(float(rates @ rates), 1e-12))
 
 
 def changed_options(model: Model) -> dict[str, Any]:

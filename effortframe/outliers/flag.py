@@ -89,5 +89,6 @@ def _examine(
 ) -> tuple[Projects, Findings]:
     detector = DETECTORS.create(method, **options)
     check_count("seed", seed, least=0)
-    projects = encode_history(frame, features, carry=as_list(detector.by))
+    projects = encode_history(frame, features, carry=as_list(detector.by), text=())
+    projects = projects.select(projects.is_plain)  # as in a model's own step
     return projects, detector.examine(projects, seed)

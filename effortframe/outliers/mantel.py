@@ -76,7 +76,8 @@ def mantel_test(
     """
     check_count("permutations", permutations)
     check_count("seed", seed, least=0)
-    everything = encode_history(eager(frame), features)
+    everything = encode_history(eager(frame), features, text=())
+    everything = everything.select(everything.is_plain)
     projects = everything.take(everything.measured & everything.complete)
     if len(projects) < 4:
         raise DataError(

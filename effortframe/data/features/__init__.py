@@ -3,8 +3,10 @@
 from effortframe.data.features.base import Feature
 from effortframe.data.features.category import Category
 from effortframe.data.features.date import Date
+from effortframe.data.features.labels import Labels
 from effortframe.data.features.number import Number
+from effortframe.data.features.text import Text
 
-__all__ = ["KINDS", "Category", "Feature", "Number"]
+__all__ = ["KINDS", "Category", "Feature", "Labels", "Number", "Text"]
 
-KINDS: tuple[type[Feature], ...] = (Number, Date, Category)
+KINDS: tuple[type[Feature], ...] = (Number, Date, Text, Category, Labels)

@@ -1,0 +1,85 @@
+"""How `Auto` sees a ticket: one vector for all its text, one for its categories and labels, and its date."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from effortframe.core.arrays import Floats
+from effortframe.core.text_process import Rows, Singles
+from effortframe.core.words import Sparse, Vocabulary, tally, unit_rows
+from effortframe.data.features import Labels, Text
+from effortframe.data.projects import Projects
+from effortframe.models.embeddings import embedded
+
+MEANING = 0.5  # the share of an embedding in the likeness of two texts
+
+
+class Reader:
+    """Learnt from one history or fold. `past` has that history's own rows."""
+
+    def __init__(self, history: Projects, dated: bool, embed: str | None) -> None:
+        self.texts = [column for column, feature in enumerate(history.features) if isinstance(feature, Text)]
+        # An embedding reads only the start of a ticket, so its summary must come before its description.
+        self.texts.sort(key=lambda column: _texts(history, column).str.len_bytes().sum())
+        self.embed = embed if self.texts else None
+        discrete = [column for column in np.flatnonzero(history.is_category).tolist() if column not in self.texts]
+        self._levels = {
+            column: _levels(history, column).explode().drop_nulls().unique().sort()
+            for column in discrete
+            if len(np.unique(history.values[:, column])) > 1
+        }
+        ended = ends(history)
+        self._last = np.fmax.reduce(ended)
+        self._period = self._last - np.fmin.reduce(ended)
+        self.dated = bool(dated and np.isnan(ended).mean() < 0.5 and self._period > 0)
+
+        text = self.text(history)
+        self.vocabulary, words = Vocabulary.learn(text)
+        meaning = self._meaning(text)
+        self._centre = meaning.mean(axis=0)
+        self.past = self._rows(history, words, meaning, np.nan_to_num(self.time(ended), nan=-0.5))
+
+    def __call__(self, new: Projects) -> Rows:
+        """Work that has no date, or is known to be open, is still to be done, however long ago it was written down."""
+        text, time = self.text(new), self.time(new.when)
+        time = np.where(np.isnan(time) | new.outcome.unfinished, np.fmax(time, 0), time)
+        return self._rows(new, self.vocabulary(text), self._meaning(text), time)
+
+    def text(self, projects: Projects) -> pl.Series:
+        if not self.texts:
+            return pl.repeat("", len(projects), eager=True)
+        return pl.select(pl.concat_str([_texts(projects, column) for column in self.texts], separator="\n")).to_series()
+
+    def time(self, days: Floats) -> Floats:
+        """From -1 at the history's beginning to 0 at its end."""
+        return (days - self._last) / self._period if self.dated else np.zeros(len(days))
+
+    def _meaning(self, text: pl.Series) -> Singles:
+        return embedded(self.embed, text) if self.embed else np.zeros((len(text), 0), np.float32)
+
+    def _rows(self, projects: Projects, words: Sparse, meaning: Singles, time: Floats) -> Rows:
+        if self.embed:
+            meaning = meaning - self._centre
+            meaning *= MEANING**0.5 / np.maximum(np.linalg.norm(meaning, axis=1, keepdims=True), 1e-3)
+            words.data *= (1 - MEANING) ** 0.5
+        parts = [unit_rows(tally(_levels(projects, column), levels)) for column, levels in self._levels.items()]
+        fields = Sparse(sparse.hstack(parts) if parts else words[:, :0])
+        fields.data /= max(len(parts), 1) ** 0.5
+        return Rows(words, meaning, fields, time.astype(np.float32))
+
+
+def ends(history: Projects) -> Floats:
+    """A past ticket is dated by its finish. Of those that started lately, only the quick ones are in a history."""
+    return np.where(np.isnan(history.finish), history.start, history.finish)
+
+
+def _texts(projects: Projects, column: int) -> pl.Series:
+    return projects.features[column].decoded(projects.values[:, column])
+
+
+def _levels(projects: Projects, column: int) -> pl.Series:
+    """A category is a set of one label, and its gap a set of none."""
+    feature, cells = projects.features[column], projects.values[:, column]
+    if isinstance(feature, Labels):
+        return feature.lists(cells)
+    return pl.select(pl.concat_list(pl.Series(cells, nan_to_null=True).cast(pl.String))).to_series().list.drop_nulls()
