@@ -20,6 +20,7 @@ from effortframe.data.names import (
     resolve,
 )
 from effortframe.data.presets import Headers, PresetLike, preset_for, projects, tickets
+from effortframe.data.serials import dates_if_serials
 from effortframe.data.validation import describe, examine, failure, warn_of_unfinished
 from effortframe.errors import DataError, Option, counted, listing, warn
 from effortframe.registry import check_choice
@@ -114,6 +115,7 @@ def arranged(
         *(_as_ranks(frame[name], levels) for name, levels in ordinal_levels(frame, ordinal).items())
     )
     frame = with_roles(frame, sources)
+    frame = frame.with_columns(dates_if_serials(frame[name]) for name in ("start_date", "finish_date") if name in frame)
     times = (frame[name] for role in ("effort", "spent", "size") if (name := find(frame.columns, role)))
     return frame.with_columns(in_hours(column, week) for column in times if not column.dtype.is_numeric())
 

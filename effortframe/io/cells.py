@@ -1,23 +1,21 @@
 """From text to typed columns, by the same rules for every format."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from effortframe.data.serials import dates_if_serials
 from effortframe.errors import DataError, Message, warn
 from effortframe.io.conventions import settled
 from effortframe.io.dates import (
-    DATE,
     DATE_NAME,
     MONTH_ONLY,
     SHORT_YEAR,
     YEAR,
-    YEAR_LAST,
     could_begin_with_year,
     date_if_possible,
-    from_serials,
+    looks_like_date,
     parse_dates,
     parse_months,
 )
@@ -40,7 +38,6 @@ WHICH_DECIMAL = Message(
 )
 EITHER_ORDER = Message(option("day_first", True), " or ", option("day_first", False), ".")
 WHICH_ORDER = Message("where either the day or the month could come first. Say which: ", EITHER_ORDER)
-ANY_DATE = re.compile(f"{DATE.pattern}|{YEAR_LAST}")
 
 
 def typed(
@@ -65,16 +62,16 @@ def typed(
             continue
         if (found := _clean(column, column[0] or column.drop_nulls()[0])) is not None:
             values[name] = found
-        elif _is_common(ANY_DATE, sample := _sample(column)):
+        elif _is_common(looks_like_date, sample := _sample(column)):
             dates[name] = column
         elif _could_be_months(column, sample) and (found := parse_months(column, locale)) is not None:
             values[name] = found
-        elif _is_common(NUMBER, sample) and not _is_code(column, table.cells.columns):
+        elif _is_common(NUMBER.match, sample) and not _is_code(column, table.cells.columns):
             numbers[name] = _number_readings(column, None if table.stored is None else table.stored.to_series(place))
     lists = lists_among(numbers, table, decimal)
     numbers = {name: readings for name, readings in numbers.items() if name not in lists}
     values |= settled(numbers, table, asked=decimal, usual=table.decimal, doubt=WHICH_DECIMAL)
-    values |= {name: _as_dates_if_serials(found) for name, found in values.items() if DATE_NAME.search(name)}
+    values |= {name: dates_if_serials(found) for name, found in values.items() if DATE_NAME.search(name)}
     if dates and day_first is None and not year_first:
         _refuse_doubtful_years(list(dates), table)
     values |= settled(parse_dates(dates, year_first, locale), table, asked=day_first, usual=None, doubt=WHICH_ORDER)
@@ -104,14 +101,7 @@ def _refuse_doubtful_years(names: list[str], table: Table) -> None:
 
 def _could_be_months(column: pl.Series, sample: list[str]) -> bool:
     """Projects and sprints are numbered 2024-01 too, and a key can be MAR-12."""
-    is_label = is_named_as_id(column) or LIST_NAME.search(column.name)
-    return not is_label and all(map(MONTH_ONLY.match, sample))
-
-
-def _as_dates_if_serials(column: pl.Series) -> pl.Series:
-    """A date that lost its format in a spreadsheet is a count of days."""
-    dates = from_serials(column) if column.dtype.is_numeric() else column
-    return dates if dates.count() == column.count() else column
+    return all(map(MONTH_ONLY.match, sample)) and not (is_named_as_id(column) or LIST_NAME.search(column.name))
 
 
 def _unwrapped(table: Table) -> Table:
@@ -129,9 +119,9 @@ def _sample(column: pl.Series) -> list[str]:
     return present.gather_every(len(present) // SAMPLE + 1).to_list()
 
 
-def _is_common(pattern: re.Pattern[str], sample: list[str]) -> bool:
+def _is_common(fits: Callable[[str], object], sample: list[str]) -> bool:
     """Whether a column is worth parsing. The bar is low, because the whole column has the last word."""
-    return sum(bool(pattern.match(cell)) for cell in sample) * 5 >= len(sample)
+    return sum(bool(fits(cell)) for cell in sample) * 5 >= len(sample)
 
 
 def _clean(column: pl.Series, example: str) -> pl.Series | None:
@@ -196,7 +186,10 @@ def _without_mixed(values: dict[str, pl.Series], table: Table) -> dict[str, pl.S
         if found.null_count() == cells.null_count():
             understood[name] = found
             continue
-        if FREE_NAME.search(name):
+        # A tracker writes 0 without a unit among its 2h and 30m.
+        if FREE_NAME.search(name) or (
+            found.dtype.is_numeric() and (found == 0).all() and cells.str.contains("[0-9] ?[wdhm]|:").any()
+        ):
             continue
         is_odd = cells.is_not_null() & found.is_null()
         odd = cells.filter(is_odd)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
 
 import polars as pl
 
+from effortframe.data.serials import from_serials
 from effortframe.io.months import hours_ahead, month_numbers
 
 LETTERS = r"[^\x00-\x40\x5b-\x60\x7b-\xb4\xb6-\xbf]+"  # with their combining marks, alike in Python and in Polars
@@ -25,19 +25,20 @@ SPELLINGS = "|".join(
 HALF = rf"[ap]\.? ?m\.?|{LETTERS}\.?(?:{LETTERS}\.)?"
 ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "msk": 3, "jst": 9}
+ZONES |= {"kst": 9, "sgt": 8, "hkt": 8, "awst": 8, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}
 DATE = re.compile(
     rf"(?i)^(?:{LETTERS}\.?,? )??(?P<date>{SPELLINGS})"
     rf"(?:(?:t|,? +(?:at )?)(?:(?P<before>{LETTERS}) ?)?"
-    r"(?P<time>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?)"
+    r"(?P<time>[0-9]{1,2}[:.][0-9]{2}(?:[:.][0-9]{2}(?:[.,][0-9]+)?)?)"
     rf"(?:\s?(?P<after>{HALF}))??\s?(?P<zone>{'|'.join(ZONES)})? ?"
     r"(?:(?P<hours>[+-][0-9]{1,2})(?::?(?P<minutes>[0-9]{2}))?)?(?: ?[(\[].*[)\]])?)?$"
 )
 YEAR_LAST = r"^(\w{3} \w{3} +[0-9]{1,2}) ([0-9:]{8}(?: \S+)?) ([0-9]{4})$"
 """Java, Git and C put the year after the time."""
 MONTH_ONLY = re.compile(
-    f"^(?:(?P<year>(?:19|20)[0-9]{{2}})[-/ 年](?P<month>[01][0-9]|[0-9]{{1,2}}月|{LETTERS})"
+    f"^(?:(?P<year>(?:19|20)[0-9]{{2}})[-/. 年mM](?P<month>[01]?[0-9]|[0-9]{{1,2}}月|{LETTERS})"
     f"|(?P<first>[01]?[0-9]|{LETTERS})[.]?"
-    f"(?:(?:[-/ ]| de )(?P<long>(?:19|20)[0-9]{{2}})|(?:-| ?')(?P<short>[0-9]{{2}})))$"
+    f"(?:(?:[-/. ]| de )(?P<long>(?:19|20)[0-9]{{2}})|(?:-| ?')(?P<short>[0-9]{{2}})))$"
 )
 SHORT_YEAR = "^[0-9]{2}[-/][0-9]{1,2}[-/][0-9]{2}(?:$|[^0-9])"
 """As in 24/03/05, where the year could be at either end."""
@@ -47,8 +48,13 @@ DATE_NAME = re.compile(
     r"|closed|opened|completed|delivered|due|deadline)(?:[ _.]?(?:on|at))?\W*$|(?-i:[a-z](?:Date|On|At)$)"
     r"|(?:start|end|finish)date$|datum$|^(?:date|fecha)(?![a-z])|^(?:début|fin|inicio|beginn)$)"
 )
-SERIALS = (25_569, 58_440)  # 1970 to 2060, as spreadsheets count days
 TELLING_YEARS = 10
+_COULD_BE_DATE = re.compile("[^0-9]*+[0-9]++[^0-9]++[0-9]")
+
+
+def looks_like_date(cell: str) -> bool:
+    """Most cells are spared the long pattern, which would also backtrack through a paragraph without spaces."""
+    return len(cell) < 100 and bool(_COULD_BE_DATE.match(cell) and (DATE.match(cell) or re.match(YEAR_LAST, cell)))
 
 
 def parse_dates(
@@ -65,7 +71,8 @@ def parse_dates(
     if not columns:
         return {}
     distinct = pl.concat([column.alias("") for column in columns.values()]).drop_nulls().unique()
-    parts = distinct.str.replace(YEAR_LAST, "$1 $3 $2").str.to_lowercase().str.extract_groups(DATE.pattern)
+    whole = distinct.str.replace(YEAR_LAST, "$1 $3 $2").str.replace("^[0-9]{4}-[0-9]{2}$", "$0-01")
+    parts = whole.str.to_lowercase().str.extract_groups(DATE.pattern)
     cells = parts.struct.unnest()
     days, times = cells["date"].unique(), cells.select("time", half=pl.coalesce("after", "before"))
     since_midnight = _clock(times, locale) - _offset(cells)
@@ -115,7 +122,8 @@ def _clock(times: pl.DataFrame, locale: str | None) -> pl.Series:
     """The time since midnight; null where the word beside it means neither AM nor PM."""
     words = times["half"].drop_nulls().unique().to_list()
     ahead = pl.col("half").replace_strict(hours_ahead(words, locale) | {"uhr": -1, "h": -1}, default=None)
-    text = pl.col("time").fill_null("0:00").str.replace(",", ".").str.replace("^([0-9]+:[0-9]+)$", "$1:00")
+    text = pl.col("time").fill_null("0:00").str.replace(r"^([0-9]+)\.([0-9]+)\.|^([0-9]+)\.([0-9]+)$", "$1$3:$2$4:")
+    text = text.str.strip_suffix(":").str.replace(",", ".").str.replace("^([0-9]+:[0-9]+)$", "$1:00")
     clock = text.str.to_time("%H:%M:%S%.f", strict=False)
     shift = pl.when(pl.col("half").is_null() | (ahead < 0)).then(0).when(clock.dt.hour() <= 12)
     hours = shift.then(ahead - 12 * (clock.dt.hour() == 12)).when(ahead == 12).then(0)
@@ -142,24 +150,18 @@ def parse_months(text: pl.Series, locale: str | None = None) -> pl.Series | None
     # 2010-11 and 2011-12 are financial years, 3-10 is a range, and WEB-12 is a key.
     if words.has_nulls() or (numbers == (parts["year"] + 1) % 100).fill_null(False).all():
         return None
-    if parts["short"].filter(numbers.is_not_null()).count() or (len(words) == 1 and not DATE_NAME.search(text.name)):
+    if parts["short"].filter(numbers.is_not_null()).count():
+        return None
+    doubtful = distinct.str.contains(r"^[0-9]+[. ][0-9]+$|^[0-9]{4}.[0-9]$").any() or (
+        len(words) == 1 and parts["short"].count()
+    )
+    if doubtful and not DATE_NAME.search(text.name):
         return None
     names = month_numbers(words.to_list(), locale)
     numbers = numbers.fill_null(parts["month"].replace_strict(names, default=None, return_dtype=pl.Int32))
     if numbers.has_nulls() or not numbers.is_between(1, 12).all():
         return None
     return text.replace_strict(distinct, parts.select(pl.date("year", pl.lit(numbers), 1)).to_series())
-
-
-def from_serials(numbers: pl.Series) -> pl.Series:
-    """The moments that a spreadsheet means by these numbers; null for any that is no plausible date.
-
-    >>> str(from_serials(pl.Series([45322.5]))[0])
-    '2024-01-31 12:00:00'
-    """
-    days = pl.when(pl.first().is_between(*SERIALS)).then(pl.first())
-    moments = pl.lit(datetime(1899, 12, 30)) + pl.duration(seconds=(days.cast(pl.Float64) * 86_400).round().cast(int))
-    return numbers.to_frame().select(moments).to_series().alias(numbers.name)
 
 
 def could_begin_with_year(text: pl.Series) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from effortframe.errors import DataError, listing, warn
-from effortframe.io.dates import DATE
+from effortframe.io.dates import looks_like_date
 from effortframe.io.gaps import GAPS
 from effortframe.io.numbers import NUMBER
 from effortframe.io.table import Table, distinct_names, option, shown
@@ -36,7 +36,7 @@ def rows_of(table: Table, start: int, length: int) -> list[Row]:
     rows = []
     for number, cells in zip(table.rows.slice(start, length), table.cells.slice(start, length).rows(), strict=True):
         present = {place: cell for place, cell in enumerate(cells) if cell is not None and cell not in GAPS}
-        values = frozenset(place for place, cell in present.items() if NUMBER.match(cell) or DATE.match(cell))
+        values = frozenset(place for place, cell in present.items() if NUMBER.match(cell) or looks_like_date(cell))
         rows.append(Row(number, cells, values, frozenset(present) - values))
     return rows
 

@@ -23,6 +23,7 @@ def lists_among(numbers: Mapping[str, Mapping[str, pl.Series]], table: Table, de
     """The columns in which `11,12` is two numbers, such as the sprints of a ticket."""
     points = [name for name, readings in numbers.items() if readings["."].count() > readings[","].count()]
     points = [name for name in points if not is_named_as_id(table.cells[name])]
+    commas = {name for name, readings in numbers.items() if readings["."].count() < readings[","].count()}
     lists = []
     for name, readings in numbers.items():
         cells = table.cells[name]
@@ -33,7 +34,9 @@ def lists_among(numbers: Mapping[str, Mapping[str, pl.Series]], table: Table, de
         steps = members.list.eval(pl.element().cast(pl.Float64).diff().drop_nulls().abs().max()).list.first()
         no_decimals = max(reading.count() for reading in readings.values()) < cells.count()
         uses_points = decimal == "." or (decimal is None and set(points) - {name})
-        if len(members) and (named or no_decimals or (uses_points and (steps == 1).all())):
+        # 4,5 could be a decimal in any file, but hardly 11,12 in one that has no other decimal comma.
+        alone = decimal is None and table.decimal == "." and commas <= {name} and cells.str.contains(",[0-9]{2}").any()
+        if len(members) and (named or no_decimals or ((uses_points or alone) and (steps == 1).all())):
             lists.append(name)
         elif uses_points and table.decimal == ".":
             found = located(cells, table.rows, cells.str.contains(","))

@@ -46,7 +46,7 @@ def read_delimited(text: str, separator: str | None, quote: str | None) -> Table
     separator = separator or _separator(text)
     if quote is None:
         quote = _quote(text, separator)
-    if quote and f"{separator} {quote}" in text:
+    if quote and re.search(f"{re.escape(separator)} {quote}(?!{quote}[^{re.escape(separator)}\\n])", text):
         # Polars sees a quotation mark only at the very start of a field. Every other piece lies outside the quotes.
         pieces = text.split(quote)
         pieces[::2] = [piece[:-1] if piece.endswith(f"{separator} ") else piece for piece in pieces[::2]]

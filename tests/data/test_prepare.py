@@ -83,7 +83,7 @@ def test_dates_from_text_and_years():
     frame = pl.DataFrame({"size": [1], "from": ["2020-03-04 10:00"], "to": [2021]})
     assert frame.effort.prepare(start="from", finish="to").row(0) == (1, date(2020, 3, 4), date(2021, 12, 31))
     with pytest.raises(ef.DataError, match="must be a date"):
-        frame.with_columns(to=45000).effort.prepare(finish="to")
+        frame.with_columns(to=450).effort.prepare(finish="to")
 
 
 def test_a_role_never_replaces_another_column():

@@ -81,7 +81,13 @@ def test_jira_dates_in_the_users_language(read_column, locale, pattern):
     [
         *("Fri Mar 14 2025 16:05:00 GMT+0100 (Central European Standard Time)", "Fri, 14 Mar 2025 16:05:00 GMT"),
         *("Fri Mar 14 16:05:00 CET 2025", "Friday, March 14, 2025 at 4:05\u202fPM", "2025-03-14 16:05:00+00"),
-        *("14/Mrz/25 4:05 PM", "14. März 2025 16:05 Uhr", "14/mars/25 4:05 PM", "14 de marzo de 2025 4:05 p. m."),
+        *(
+            "14/Mrz/25 4:05 PM",
+            "14. März 2025 16:05 Uhr",
+            "14/mar/25 16.05",
+            "14/mars/25 4:05 PM",
+            "14 de marzo de 2025 4:05 p. m.",
+        ),
         *("14/三月/25 4:05 下午", "2025年3月14日 16:05", "2025. 3. 14. 오후 4:05", "14 марта 2025 16:05"),
         *("2025-03-14T16:05:00.000+0530", "2025-03-14 16:05:00 UTC", "2025-03-14T16:05+01:00[Europe/Paris]"),
     ],
@@ -113,6 +119,7 @@ def test_mixed_zones_become_utc_in_every_column(read_text):
     "cells",
     [
         ("2011-08", "2012-01"),
+        ("2011M08", "2012M01"),
         ("2011/08", "2012/01"),
         ("08/2011", "1/2012"),
         ("Aug-11", "Jan-12"),
@@ -148,3 +155,14 @@ def test_serial_numbers(read_column):
     for name in ("Effort", "Cost to date", "Hours per month", "Spend", "Update"):
         assert read_column([45322], name)[0] == 45322
     assert read_column([2024], "Start")[0] == 2024
+
+
+def test_a_dates_name_settles_doubtful_spellings(read_column):
+    for cell in ("08.2011", "2011-8", "Aug-11", "20110801"):
+        assert read_column([cell], "Start")[0] == date(2011, 8, 1)
+    assert read_column(["08.2011"])[0] == 8.2011
+    assert read_column(["2011-08", "2011-09-15"])[0] == date(2011, 8, 1)
+
+
+def test_serial_numbers_that_prepare_is_told_are_dates(read_text):
+    assert read_text("size,Kickoff\n5,45322\n").effort.prepare(start="Kickoff")["start_date"][0] == date(2024, 1, 31)

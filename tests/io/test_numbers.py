@@ -39,3 +39,9 @@ def test_decimal_commas_in_quotes(read_text):
     with pytest.warns(ef.DataWarning, match="decimal points"):
         assert read_text(content)["spent"][0] == "7,75"
     assert read_text(content, decimal=",").row(0) == (0.5, 7.75)
+
+
+def test_lists_and_decimals_among_whole_numbers(read_column):
+    assert read_column([5, '"11,12"'], between=",").to_list() == ["5", "11,12"]
+    assert read_column([5, '"4,5"'], between=",").to_list() == [5, 4.5]
+    assert read_column([0, 0, "2h"]).to_list() == ["0", "0", "2h"]

@@ -118,6 +118,7 @@ def as_labels(column: pl.Series, separator: str | None) -> pl.Series:
         for cell in values:
             with suppress(ValueError):
                 values[cell] = list(map(str, json.loads(cell))) if re.match(r'\[["\]]', cell) else values[cell]
-        column = pl.Series(column.name, [values.get(cell, []) for cell in text], pl.List(pl.String))
+        places = text.replace_strict({cell: place for place, cell in enumerate(values, 1)}, default=0)
+        column = pl.Series(column.name, [[], *values.values()], pl.List(pl.String)).gather(places.cast(pl.UInt32))
     item = pl.element().cast(pl.String).str.strip_chars()
     return column.fill_null([]).list.eval(item.filter(item != "").unique(maintain_order=True))
