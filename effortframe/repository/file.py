@@ -26,7 +26,6 @@ CATALOG = "repository"
 STORAGE_VERSION = "v1.4.0"
 # How POSIX, Windows and another connection of this process each say that the file is held.
 _HELD = ("Conflicting lock", "already open", "another process", "Unique file handle conflict")
-_OUR_CHECKPOINTS_ONLY = "SET checkpoint_threshold = '1000 TB'; SET checkpoint_on_detach = 'DISABLED'"
 # One thread's closing must not fall between another's taking of the process's lock and its moving of it.
 _door = RLock()
 
@@ -133,7 +132,7 @@ def _checkpointed(connection: Connection, path: Path, file: FileIO | None) -> It
 
 
 def _wait_for(connection: Connection, path: Path, write: bool, timeout: float) -> FileIO | None:
-    connection.execute(_OUR_CHECKPOINTS_ONLY)
+    connection.execute("SET checkpoint_threshold = '1000 TB'")  # no checkpoint but ours
     deadline = time.monotonic() + timeout
     while True:
         try:
@@ -165,7 +164,7 @@ def _acquire(connection: Connection, path: Path, write: bool) -> FileIO | None:
         mode = "READ_WRITE" if write else "READ_ONLY"
         connection.execute(f"ATTACH {literal(str(path))} AS {CATALOG} (TYPE duckdb, {mode})")
     except duckdb.Error as error:
-        if any(phrase in str(error) for phrase in _HELD):
+        if _is_held(path, error):
             raise BlockingIOError from error
         if (rollback.copy_of(path).exists() and _mended(path)) or _state(path) != before:
             raise InterruptedError from error
@@ -187,6 +186,13 @@ def _acquire(connection: Connection, path: Path, write: bool) -> FileIO | None:
     raise InterruptedError
 
 
+def _is_held(path: Path, error: duckdb.Error) -> bool:
+    """DuckDB blames process 0 both for a holder that it cannot see and for a lock that failed without one."""
+    if "PID 0" in str(error):
+        return not locks.are_unavailable(path)
+    return any(phrase in str(error) for phrase in _HELD)
+
+
 def _mended(path: Path) -> bool:
     try:
         return rollback.restore(path)
@@ -198,7 +204,9 @@ def _release(connection: Connection, file: FileIO | None) -> None:
     with _door:
         try:
             with suppress(duckdb.Error):
-                connection.execute(f"USE memory; DETACH {CATALOG}")
+                connection.execute(
+                    f"USE memory; SET checkpoint_on_detach = 'DISABLED'; DETACH {CATALOG}; RESET checkpoint_on_detach"
+                )
         finally:
             if file:
                 file.close()
@@ -208,7 +216,7 @@ def _refusal(path: Path, error: duckdb.Error, verb: str) -> DataError:
     if "Could not set lock" in str(error):
         return DataError(
             f"Cannot {verb} {path}: its file system gives no locks, as is common on network shares. Keep the "
-            f"repository on a local disk, or mount the share with locking. {error}"
+            f"repository on a local disk, or mount the share with locking."
         )
     return DataError(f"Cannot {verb} {path} as an effortframe repository. {error}")
 

@@ -14,7 +14,7 @@ from effortframe.repository.columns import is_pristine, make_room
 from effortframe.repository.incoming import Incoming, fingerprint
 from effortframe.repository.tickets import with_stored_tickets
 from effortframe.repository.views import write_views
-from effortframe.repository.vocabulary import remember_levels, respelt, with_every_repeat
+from effortframe.repository.vocabulary import remember_levels, respelt, under_stored_names, with_every_repeat
 
 _DATES = {"start_date", "finish_date"}
 
@@ -43,6 +43,7 @@ def merge(connection: Connection, incoming: Incoming, invalid: str, keep_stored:
     load_id = single(connection, "SELECT coalesce(max(load_id), 0) + 1 FROM loads")
     before = single(connection, "SELECT count(*) FROM projects")
     had_size = "size" in column_types(connection, "projects") and single(connection, "SELECT count(size) FROM projects")
+    incoming = under_stored_names(connection, incoming) if before else incoming
     tracker = incoming.preset if incoming.preset and incoming.preset.latest else None
     given = _with_ids(connection, incoming.frame, before)
     with quietly() as messages:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -228,6 +228,8 @@ class Repository:
                     self._may_create &= not write
             finally:
                 if file.is_attached(self._connection):
+                    with suppress(duckdb.Error):  # the lock is gone
+                        self._connection.execute("PRAGMA disable_checkpoint_on_shutdown")
                     self._connection.close()
                     self._start()
 

@@ -6,11 +6,25 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from effortframe.data.names import values_of
+from effortframe.data.names import name_key, values_of
 from effortframe.database import Connection, column_types, fetch, identifier, literal, single
 from effortframe.errors import DataError
+from effortframe.repository.incoming import Incoming
 
 _OTHERS = "(FROM projects ANTI JOIN incoming USING (project_id))"
+
+
+def under_stored_names(connection: Connection, incoming: Incoming) -> Incoming:
+    """`Team Size` goes into a stored `team_size`, or every verb would find two half-filled columns."""
+    stored, given = list(column_types(connection, "projects")), incoming.frame.columns
+    shared = {name.lower() for name in stored} & {name.lower() for name in given}
+    free = {name_key(name): name for name in stored if name.lower() not in shared}
+    names = {name: free.pop(name_key(name), name) if name.lower() not in shared else name for name in given}
+    return incoming._replace(
+        frame=incoming.frame.rename(names),
+        ranked={names[name]: levels for name, levels in incoming.ranked.items()},
+        codes={names.get(name, name) for name in incoming.codes},
+    )
 
 
 def respelt(connection: Connection, frame: pl.DataFrame) -> pl.DataFrame:

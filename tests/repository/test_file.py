@@ -134,6 +134,22 @@ print(repo.sql("SELECT count(*) FROM projects").item())
     assert contents(started) == before
 
 
+def test_a_commit_stands_when_the_disk_fills_during_its_checkpoint(started, path):
+    code = """
+import os, resource
+repo = ef.connect(sys.argv[1], write=True)
+resource.setrlimit(resource.RLIMIT_FSIZE, (1_200_000, -1))
+repo.load(state(2))
+print(repo.sql("SELECT count(*) FROM projects").item())
+"""
+    output, errors = start(code, path).communicate()
+    assert output == "2200\n"
+    assert "The change is stored" in errors
+    started.sql("CREATE TABLE mine (x INT)")
+    assert started.sql(WHOLE).item()
+    assert list(path.parent.iterdir()) == [path]
+
+
 def test_a_small_write_is_made_in_place_and_leaves_nothing_beside(started, path):
     os.link(path, link := path.with_name("link.duckdb"))
     started.load(pl.DataFrame({"project_id": [1], "effort": [5]}))

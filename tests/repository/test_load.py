@@ -329,3 +329,9 @@ def test_unfinished_rows_are_counted_by_what_is_stored_too():
         assert repo.sql("SELECT list(finished ORDER BY project_id) FROM project_outcomes").row(0) == (
             [True, False, False, True],
         )
+
+
+def test_a_header_with_other_separators_is_the_stored_column(repo):
+    repo.load(frame(project_id=[1], team_size=[4]))
+    assert repo.load(frame(project_id=[2], **{"Team Size": [5]})).new_columns == []
+    assert repo.sql("SELECT sum(team_size) FROM projects").item() == 9
