@@ -139,7 +139,7 @@ class Run:
         with connect(self.path, write=True) as repo:
             repo.load(
                 pl.DataFrame({"size": range(1, 21)}).with_columns(
-                    project_id=pl.format("P{}", "size"), effort=pl.col("size") * 9 + pl.col("size") % 7
+                    project_id=pl.format("P{}", "size"), effort=pl.col("size") * (5 + pl.col("size") * 3 % 7)
                 )
             )
             repo.sql("CREATE TABLE mine (name VARCHAR)")
@@ -163,11 +163,13 @@ class Run:
             os.waitpid(child, 0)
         with connect(self.path) as repo:
             lost = set(self.noted("acknowledged")) - set(repo.sql(WRITTEN).to_series())
+            whole = repo.sql("SELECT sum(inserted) = (SELECT count(*) FROM projects) FROM loads").item()
         return {
             **{log: len(self.noted(log)) for log in ("acknowledged", "reports", "kills")},
             "kills_in_a_write": self.noted("kills").count("True"),
             "errors": "\n".join(self.noted("errors")),
             "lost": sorted(lost),
+            "whole": whole,
             "same_file": self.identity() == before,
         }
 

@@ -67,7 +67,7 @@ def test_no_acknowledged_write_is_lost_under_stress(tmp_path):
         [sys.executable, Path(__file__).with_name("stress.py"), tmp_path, "30"], capture_output=True, check=True
     )
     found = json.loads(done.stdout)
-    assert (found["errors"], found["lost"], found["same_file"]) == ("", [], True)
+    assert (found["errors"], found["lost"], found["whole"], found["same_file"]) == ("", [], True, True)
     assert found["acknowledged"] >= 30
     assert found["kills"]
     assert found["reports"]
