@@ -19,7 +19,7 @@ from effortframe.data.names import (
     refuse_overwrite,
     resolve,
 )
-from effortframe.data.presets import Headers, PresetLike, preset_for, projects, tickets
+from effortframe.data.presets import Headers, Preset, PresetLike, preset_for, projects, tickets
 from effortframe.data.serials import dates_if_serials
 from effortframe.data.validation import describe, examine, failure, warn_of_unfinished
 from effortframe.errors import DataError, Option, counted, listing, warn
@@ -90,7 +90,7 @@ def arranged(
     finished: str | pl.Expr | None = None,
     categorical: Columns = None,
     ordinal: Ordinals = None,
-    preset: PresetLike | None = None,
+    preset: PresetLike | Preset | None = None,
     headers: Headers | None = None,
     hours_per_day: float = 8,
     days_per_week: float = 5,
@@ -120,7 +120,7 @@ def arranged(
     return frame.with_columns(in_hours(column, week) for column in times if not column.dtype.is_numeric())
 
 
-def validated(frame: pl.DataFrame, preset: PresetLike | None, invalid: str) -> Validated:
+def validated(frame: pl.DataFrame, preset: PresetLike | Preset | None, invalid: str) -> Validated:
     """The second half of `prepare`: values, held to the schema of projects and to the preset's."""
     check_choice("value of `invalid`", invalid, ("raise", "drop"))
     typed, problems = examine(frame)

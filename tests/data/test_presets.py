@@ -118,8 +118,14 @@ def test_points_as_the_effort_are_never_effort_so_far(prepared):
         (None, None, 2, 1),
         (None, 5, 0.5, None),
     ]
+    assert tickets.filter(~pl.col("finished"))["project_id"].to_list() == ["A-5", "A-6", "A-7"]  # the story, not A-8
     jira = presets.preset_for("jira")
     assert (jira.unit_in(tickets), jira.unit_in(prepared(SERVER))) == ("story points", "hours")
+
+
+def test_a_team_that_logs_no_time_is_told_about_points(prepared):
+    with pytest.warns(ef.DataWarning, match='effort="story_points"'):
+        prepared("Issue key,Status,Story Points\n" + "".join(f"A-{number},Done,3\n" for number in range(10)))
 
 
 def test_a_total_is_not_counted_again_with_its_parts(prepared):

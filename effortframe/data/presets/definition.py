@@ -35,6 +35,7 @@ class Tickets:
     updated: Names = ()
     own_id: Names = ()
     parent: Names = ()
+    subtasks: Names = ()
     status: Names = ()
     resolution: Names = ()
     reason: Names = ()

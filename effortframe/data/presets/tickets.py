@@ -15,7 +15,7 @@ from effortframe.data.presets.definition import Preset, PresetLike, Tickets, pre
 from effortframe.data.presets.headers import Headers, matching
 from effortframe.data.presets.projects import without_gaps
 from effortframe.data.validation import checked
-from effortframe.errors import DataError, counted, listing, warn
+from effortframe.errors import DataError, Option, counted, listing, warn
 
 STATE = "ticket_state"
 """What the ticket's own row says: done, open or dropped. `finished` also depends on its children."""
@@ -44,14 +44,9 @@ def imported(
             raise DataError(f"The frame has another column named {role!r}. Rename or drop it first.")
         frame = frame.with_columns(fields.without_zeros(in_hours(column, week)).alias(role))
     frame = frame.with_columns(_state(frame, rules).alias(STATE))
-    source, is_done = chosen.get("effort", ""), pl.col(STATE) == "done"
-    if source in fields.GUESSES:  # on an open ticket, `effort` means what has been spent so far
-        frame = frame.with_columns(effort=pl.when(is_done).then("effort"))
-    elif matching([source], rules.totals):
-        frame = frame.with_columns(
-            pl.when(_in_a_total(frame, rules)).then(pl.lit("dropped")).otherwise(STATE).alias(STATE)
-        )
-    frame = frame.with_columns(effort=pl.when(pl.col(STATE) != "dropped").then("effort"))
+    frame = _counted_once(frame, rules, chosen.get("effort", ""))
+    if is_raw:
+        _suggest_points(frame)
     if "finish_date" in frame:  # a ticket that was reopened may still have one
         frame = frame.with_columns(finish_date=pl.when(pl.col(STATE) != "open").then("finish_date"))
     return merged(_without_late_starts(frame), preset)
@@ -77,6 +72,31 @@ def merged(exports: pl.DataFrame | Sequence[pl.DataFrame], preset: PresetLike | 
     live = frame.filter(state != "dropped")
     is_container = _points_to(frame, _ids(frame, rules), live, links) & frame["effort"].is_null()
     return frame.with_columns(finished=pl.when((state != "dropped") & ~is_container).then(state == "done"))
+
+
+def _counted_once(frame: pl.DataFrame, rules: Tickets, source: str) -> pl.DataFrame:
+    """Drop the sub-tasks that their parent's effort, from the column `source`, stands for; and what is no effort."""
+    included = pl.lit(False)
+    if matching([source], rules.totals):
+        included = pl.lit(_in_a_total(frame, rules))
+    elif source == "story_points" and "issue_type" in frame:
+        kinds = matching(frame["issue_type"].drop_nulls().unique(), rules.subtasks)
+        included = pl.col("issue_type").is_in(kinds) & pl.col("effort").is_null()
+    frame = frame.with_columns(pl.when(included).then(pl.lit("dropped")).otherwise(STATE).alias(STATE))
+    # On an open ticket, `effort` means what has been spent so far, which a guess is not.
+    states = ["done"] if source in fields.GUESSES else ["done", "open"]
+    return frame.with_columns(effort=pl.when(pl.col(STATE).is_in(states)).then("effort"))
+
+
+def _suggest_points(frame: pl.DataFrame) -> None:
+    done = frame.filter(pl.col(STATE) == "done")
+    if "story_points" in done and done["story_points"].count() >= 10 and not done["effort"].count():
+        warn(
+            "No finished ticket has any time logged. To estimate story points instead, pass ",
+            Option("effort", "story_points", of="prepare"),
+            ".",
+            column="effort",
+        )
 
 
 def _state(frame: pl.DataFrame, rules: Tickets) -> pl.Expr:
