@@ -15,8 +15,9 @@ from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filler, name_columns
 from effortframe.models.base import Model, Prediction
 from effortframe.outliers import DETECTORS
-from effortframe.uncertainty.calibration import Calibration, Errors
+from effortframe.uncertainty.calibration import Calibration
 from effortframe.uncertainty.distribution import Distribution
+from effortframe.uncertainty.past_errors import Errors
 from effortframe.uncertainty.unknown_inputs import UnknownInputs, unfamiliar
 
 Fills = dict[tuple[str, int, tuple[int, ...], bytes], Floats]  # by imputer, seed, blank levels and rows
@@ -86,10 +87,9 @@ class Pipeline:
         return np.log(self.calibration(self.positive(estimate), spread, self._sizes(filled)).point)
 
     def distribution(self, encoded: Projects, prediction: Prediction, variance: Floats | float = 0.0) -> Distribution:
-        """`variance` is any more doubt of the log outcome, such as an uncertain size brings."""
+        """`variance` is what an uncertain size adds to that of the log outcome."""
         estimate, spread = prediction
-        spread = spread * self._widening(encoded, spread, variance)
-        fresh = self.calibration(self.positive(estimate), spread, self._sizes(encoded))
+        fresh = self.calibration(self.positive(estimate), spread, self._sizes(encoded), self._doubt(encoded), variance)
         return fresh.given_at_least(encoded.outcome.floor)
 
     @cached_property
@@ -107,7 +107,9 @@ class Pipeline:
             rows, factors = np.r_[rows, hosts[hosts >= 0]], factors[hosts >= 0]
         actual = past.effort[rows] * np.exp(np.r_[np.zeros(len(rows) - len(factors)), factors])
         sizes, bounds = self._sizes(past)[rows], np.zeros(len(rows), bool)
-        return HeldOut(rows, Errors(self.positive(estimate[rows]), spread[rows], actual, sizes, bounds))
+        return HeldOut(
+            rows, Errors(self.positive(estimate[rows]), spread[rows], actual, sizes, bounds, past.when[rows])
+        )
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -117,19 +119,20 @@ class Pipeline:
         if len(self._running):
             running = self.encode(self._running)
             estimate, spread = self.predict(self.fill(running))
-            spread = spread * self._widening(running, spread, 0.0)
-            bounds = Errors(self.positive(estimate), spread, running.outcome.floor, self._sizes(running), estimate > 0)
+            spread = np.sqrt(spread**2 + self._doubt(running) / self._unit_variance)
+            bounds = Errors(
+                self.positive(estimate), spread, running.outcome.floor, self._sizes(running), estimate > 0, running.when
+            )
             errors = Errors._make(map(np.concatenate, zip(errors, bounds.take(bounds.at_least), strict=True)))
         return Calibration(errors, centred=self.model.centred, optimism=self.predictor.optimism)
 
     def _sizes(self, projects: Projects) -> Floats:
         return projects.size if self.uses_size else np.full(len(projects), np.nan)
 
-    def _widening(self, encoded: Projects, spread: Floats, variance: Floats | float) -> Floats:
-        """By what factor gaps, and values that the history has not seen, widen each range."""
-        variance = variance + self._unknown.of_cells(encoded.unrecorded | unfamiliar(self.history, encoded))
-        variance = variance + self._unknown.of_size(encoded) if self.uses_size else variance
-        return np.asarray(np.sqrt(1 + variance / self._unit_variance / spread**2))
+    def _doubt(self, encoded: Projects) -> Floats:
+        """The log variance added by gaps, and by values that the history has not seen."""
+        variance = self._unknown.of_cells(encoded.unrecorded | unfamiliar(self.history, encoded))
+        return variance + self._unknown.of_size(encoded) if self.uses_size else variance
 
     @cached_property
     def _unit_variance(self) -> float:

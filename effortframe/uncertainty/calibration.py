@@ -1,43 +1,29 @@
 """Turns the errors that a model made on projects that it had not seen into the distribution of its next ones.
 
-An error is log(actual / estimate) over the project's spread. The i-th smallest of n is taken as the i / (n + 1)
-quantile, which is exact for exchangeable projects. Few errors place the tails badly, so they lean on a logistic shape,
-with a prior on its width. Many errors are weighed by how near their estimates are to the new one, since small and large
-work go wrong differently. Unfinished work counts as Kaplan and Meier count a lower bound.
+An error is log(actual / estimate), over the project's spread. Few errors place the tails badly, so they lean on a
+logistic shape, with a prior on its width. Many are weighed by how near their estimates are to the new one, since small
+and large work go wrong differently, and by how recent they are. Unfinished work counts as Kaplan and Meier count a
+lower bound.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.arrays import Bools, Floats
 from effortframe.uncertainty.distribution import LOGITS, Distribution, tabulated
 from effortframe.uncertainty.habit import Habit
+from effortframe.uncertainty.past_errors import Errors
 
 FEWEST = 3  # errors, below which there is no range
-SMOOTHING = 80  # the logistic shape counts for this many errors, and so do the errors of unlike projects
+SMOOTHING = 80  # the logistic shape counts for this many errors; for an eighth of that beside a habit, which skews them
 USUAL_ERROR, USUAL_WEIGHT = 0.5, 1.5  # the prior's mean absolute log error, and how many errors it counts for
-FEW = 1.0  # a logistic width from n errors is too narrow by about 1 + FEW / n
+FEW = 1.3  # a logistic width from n errors is too narrow by about 1 + FEW / n
 MOST_BANDS, BAND = 7, 80  # errors to a band, at least
+POOLED = 10  # all the errors together count for this many in each band, and hold its trend back as much
 LONE_ERROR = 1.5  # how far, in logs, the worst error may pass the next worst ones: it may be a typing mistake
-
-
-class Errors(NamedTuple):
-    """What a model said of past projects that it had not seen, and what they took."""
-
-    estimate: Floats
-    spread: Floats
-    actual: Floats
-    size: Floats  # NaN where the model uses none
-    at_least: Bools  # `actual` is only a lower bound
-
-    def take(self, rows: Ints | Bools) -> "Errors":
-        return Errors._make(part[rows] for part in self)
-
-    @property
-    def ratio(self) -> Floats:
-        return np.log(self.actual / self.estimate)
+MOST_POINTS = 2_000  # that a shape is drawn through
+_MIDDLE = len(LOGITS) // 2
 
 
 class Calibration:
@@ -47,50 +33,74 @@ class Calibration:
         `optimism` is the factor by which real errors exceed the held-out ones.
         """
         self.count, self._centred = int((~errors.at_least).sum()), centred
-        self.habit = Habit.learn(errors.take(~errors.at_least))
-        self._keys, self._shapes = np.zeros(1), np.full((1, len(LOGITS)), np.nan)
+        self._keys, self._spreads, self._shapes = np.zeros(1), np.ones(1), np.full((1, len(LOGITS)), np.nan)
+        recency = errors.recency
+        self.habit = Habit.learn(errors.take(~errors.at_least), recency[~errors.at_least])
         if self.count < FEWEST:
             return
         if self.habit:
-            errors = errors.take(errors.at_least | ~self.habit.holds(errors.actual, errors.size))
-        ratio, final = errors.ratio * optimism, ~errors.at_least
+            # A bound below the habitual amount may yet end on it, so it says nothing of the other outcomes.
+            beyond = errors.actual > self.habit.amount(errors.size)
+            off = ~self.habit.holds(errors.actual, errors.size) & (~errors.at_least | beyond)
+            errors, recency = errors.take(off), recency[off]
+        ratio, final, key = errors.ratio * optimism, ~errors.at_least, np.log(errors.estimate)
         fence = np.sort(ratio[final])[-1 - min(final.sum() // 4, 2 + final.sum() // 500)] + LONE_ERROR
-        scaled = np.minimum(ratio, fence) / errors.spread
-        order = np.lexsort([errors.at_least, scaled]) if errors.at_least.any() else np.argsort(scaled)
-        scaled, final, key = scaled[order], final[order], np.log(errors.estimate[order])
-        self._keys, weights = _bands(key, float(np.abs(ratio).mean()))
-        usual = USUAL_ERROR / float(np.median(errors.spread))
-        self._shapes = np.array([self._shape(scaled, final, own, usual) for own in weights])
+        self._keys, nearness = _bands(key, float(np.abs(ratio[final]).mean()))
+        self._spreads = np.exp(nearness @ np.log(errors.spread) / nearness.sum(axis=1))
+        scaled, shapes = np.minimum(ratio, fence) / self._relative(key, errors.spread), []
+        for centre, weights in zip(self._keys, nearness * recency, strict=True):
+            level = scaled - (
+                _trend(key, scaled, weights * final) * (key - centre).clip(-2, 2) if len(nearness) > 1 else 0
+            )
+            order = np.argsort(level)
+            shapes.append(self._shape(level[order], final[order], weights[order]))
+        self._shapes = np.array(shapes)
 
-    def __call__(self, estimate: Floats, spread: Floats, size: Floats) -> Distribution:
-        band = np.interp(np.log(estimate), self._keys, np.arange(len(self._keys)))
-        result = Distribution.of(self._shapes, estimate, spread, np.nan_to_num(band))
+    def __call__(
+        self, estimate: Floats, spread: Floats, size: Floats, unknown: Floats | float = 0, of_size: Floats | float = 0
+    ) -> Distribution:
+        """`unknown` and `of_size` are log variances to add, for unknown features and for an uncertain size."""
+        key = np.log(estimate)
+        band, spread = (
+            np.nan_to_num(np.interp(key, self._keys, np.arange(len(self._keys)))),
+            self._relative(key, spread),
+        )
+        result = Distribution.of(self._shapes, estimate, np.minimum(spread, 1), band)
         if self.count < FEWEST:
             return result
+        # Doubt beyond the usual is taken as normal: scaling up a long tail would make the mean absurd.
+        result = result.blurred(result.deviation() ** 2 * (np.maximum(spread, 1) ** 2 - 1) + unknown + of_size)
         if self.habit:
-            result = replace(result, habit=self.habit.amount(size), habit_chance=self.habit.chance(estimate, size))
+            sharp = np.exp(-np.asarray(of_size) / 0.02)  # a habit of an uncertain size is no one amount
+            result = replace(
+                result, habit=self.habit.amount(size), habit_chance=self.habit.chance(estimate, size) * sharp
+            )
         return replace(result, point=result.quantile(0.5)) if self._centred else result
 
-    def _shape(self, errors: Floats, final: Bools, weights: Floats, usual: float) -> Floats:
+    def _relative(self, key: Floats, spread: Floats) -> Floats:
+        """A band has its own width, so only what sets a project apart within it counts. A habit misleads a model's own
+        idea of that."""
+        return np.ones(len(key)) if self.habit else spread / np.interp(key, self._keys, self._spreads)
+
+    def _shape(self, errors: Floats, final: Bools, weights: Floats) -> Floats:
         """`errors` are sorted."""
-        middle, own = len(LOGITS) // 2, weights[final]
-        count, unit = own.sum() ** 2 / (own @ own), own @ own / own.sum()
-        shape = finished = _quantiles(errors[final], own, unit)
-        if not final.all():
-            mass = kaplan_meier(weights, final)
-            shape = _quantiles(errors[mass > 0], mass[mass > 0], unit)
-        lean = 0.0 if self.habit else SMOOTHING / (SMOOTHING + count)
-        # A model that aims at the median keeps its aim, unless many errors or unfinished work say otherwise.
-        centre = shape[middle] - finished[middle] * (self._centred and not self.habit)
-        around = finished[middle] * (not self._centred)
-        width = np.average(np.abs(errors[final] - around), weights=own) * (count / (count - 1)) ** (not self._centred)
-        width = max(width, 1e-9) ** (1 - (prior := USUAL_WEIGHT / (USUAL_WEIGHT + count))) * usual**prior
-        logistic = centre + LOGITS / np.log(4) * width * (1 + FEW / count)
-        shape = lean * logistic + (1 - lean) * shape
-        if self._centred and not self.habit:
-            shape -= (shape[middle] - centre) * (1 - np.abs(LOGITS) / np.log(9)).clip(0)
-            shape = np.r_[np.minimum.accumulate(shape[middle::-1])[:0:-1], np.maximum.accumulate(shape[middle:])]
-        return np.asarray(shape)
+        own = weights[final]
+        count = max(float(own.sum() ** 2 / (own @ own)), 2.0)
+        finished = _quantiles(errors[final], own, count)
+        shape = finished if final.all() else _quantiles(errors, kaplan_meier(weights, final), count)
+        # A model that aims at the median keeps its aim, as far as few errors go; only unfinished work can move it.
+        aims = self._centred and not self.habit
+        around = 0.0 if aims else finished[_MIDDLE]
+        centre = around + shape[_MIDDLE] - finished[_MIDDLE]
+        width = np.average(np.abs(errors[final] - around), weights=own) * (1 if aims else count / (count - 1))
+        prior = USUAL_WEIGHT / (USUAL_WEIGHT + count)
+        width = max(width, 1e-9) ** (1 - prior) * USUAL_ERROR**prior * (1 + FEW / count)
+        smoothing = SMOOTHING / 8 if self.habit else SMOOTHING
+        shape = shape + smoothing / (smoothing + count) * (centre + LOGITS / np.log(4) * width - shape)
+        shape -= (shape[_MIDDLE] - centre) * (1 - np.abs(LOGITS) / np.log(9)).clip(0)
+        return np.asarray(
+            np.r_[np.minimum.accumulate(shape[_MIDDLE::-1])[:0:-1], np.maximum.accumulate(shape[_MIDDLE:])]
+        )
 
 
 def kaplan_meier(weights: Floats, final: Bools) -> Floats:
@@ -104,9 +114,17 @@ def kaplan_meier(weights: Floats, final: Bools) -> Floats:
     return np.asarray(at_risk[0] * hazard * np.r_[1, np.cumprod(1 - hazard)[:-1]])
 
 
-def _quantiles(errors: Floats, weights: Floats, unit: float) -> Floats:
-    """`unit` is the weight of a typical error. With equal weights the levels are i / (n + 1)."""
-    return tabulated(errors, (np.cumsum(weights) - weights / 2 + unit / 2) / (weights.sum() + unit))
+def _quantiles(errors: Floats, weights: Floats, count: float) -> Floats:
+    """The weighted errors as `count` equal ones, so that a far error of little weight stays as rare as it is."""
+    points = min(round(count), MOST_POINTS)
+    levels = (np.arange(points) + 0.5) / points
+    return tabulated(errors[np.searchsorted(np.cumsum(weights) / weights.sum(), levels + 1e-9)], levels)
+
+
+def _trend(key: Floats, errors: Floats, weights: Floats) -> float:
+    """A local slope. Without it, the band of the largest projects would take after the many smaller ones."""
+    away = key - np.average(key, weights=weights)
+    return float((weights * away) @ errors.clip(-2, 2) / ((weights * away) @ away + POOLED))
 
 
 def _bands(key: Floats, error: float) -> tuple[Floats, Floats]:
@@ -116,9 +134,8 @@ def _bands(key: Floats, error: float) -> tuple[Floats, Floats]:
     at least that wide therefore cannot sort them by outcome, as bands of equal counts would.
     """
     count = min(len(key) // BAND, MOST_BANDS)
-    low, high = np.quantile(key, [0.02, 0.98])
     width = max(error, float(key.std()) * 1.5 * len(key) ** -0.2, 1e-6)
-    if count < 2 or high - low < width:
+    if count < 2 or np.ptp(ends := np.quantile(key, [0.02, 0.998])) < width:
         return np.zeros(1), np.ones((1, len(key)))
-    centres = np.linspace(low, high, count)
-    return centres, np.exp(-0.5 * ((key - centres[:, None]) / width) ** 2) + SMOOTHING / len(key)
+    centres = np.linspace(ends[0], ends[1], count)
+    return centres, np.exp(-0.5 * ((key - centres[:, None]) / width) ** 2) + POOLED / len(key)

@@ -8,6 +8,7 @@ taking exactly one amount, and a floor that the outcome has already reached.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from effortframe.core.arrays import Bools, Floats, Ints, blocks
 STEP = 0.1
 LOGITS = np.arange(-70, 71) * STEP  # where errors are tabulated
 LEVELS = 1 / (1 + np.exp(-LOGITS))
+NORMAL = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 RAREST = 5e-4  # means and draws stop at this tail, past which the history has nothing to say
 _SAME = 1e-9  # amounts this close, in logs, are equal
 
@@ -30,14 +32,15 @@ class Distribution:
     location: Floats
     scale: Floats
     shape: Floats  # a row of `shapes`; a fraction blends two
-    habit: Floats  # the log of the habitual amount
+    blur: Floats  # this many standard normal quantiles are added to the error's, for what is unknown of the project
+    habit: Floats  # the habitual amount
     habit_chance: Floats
     floor: Floats
 
     @classmethod
     def of(cls, shapes: Floats, point: Floats, scale: Floats, shape: Floats) -> Self:
         nothing = np.zeros(len(point))
-        return cls(shapes, point, np.log(point), scale, shape, nothing, nothing, nothing)
+        return cls(shapes, point, np.log(point), scale, shape, nothing, point, nothing, nothing)
 
     @classmethod
     def of_draws(cls, draws: Floats) -> Self:
@@ -64,6 +67,16 @@ class Distribution:
         """The rows whose history was long enough to say anything of their errors."""
         return np.asarray(~np.isnan(self.shapes[self.shape.astype(np.intp), 0] + self.point))
 
+    def deviation(self) -> Floats:
+        """The sd of a normal log outcome with the same 80% range, habit and floor apart."""
+        ends = len(LOGITS) // 2 + np.array([[-22, 22]])
+        return np.asarray(np.diff(self._error_at(ends))[:, 0] / np.diff(NORMAL[ends])[0])
+
+    def blurred(self, variance: Floats | float) -> Self:
+        """With more variance of the log outcome, and the same median."""
+        deviation = self.deviation()
+        return replace(self, blur=self.blur + np.sqrt(deviation**2 + variance) - deviation)
+
     def given_at_least(self, floor: Floats) -> Self:
         """The same outcomes, once they have reached `floor`. The estimate of such a row is its new median."""
         if not (floor > 0).any():
@@ -77,12 +90,12 @@ class Distribution:
         beyond = (1 - level) * self._reaching_floor() if self.floor.any() else 1 - level
         if self.habit_chance.any():
             chance, habit = self.habit_chance[:, None], self.habit[:, None]
-            above = (1 - chance) * self._smooth_survival(habit)
-            logs = self._smooth_inverse(np.where(beyond < above, beyond, beyond - chance) / (1 - chance))
-            logs = np.where((above <= beyond) & (beyond <= above + chance), habit, logs)
+            above = (1 - chance) * self._smooth_survival(np.log(habit))
+            amounts = self._smooth_inverse(np.where(beyond < above, beyond, beyond - chance) / (1 - chance))
+            amounts = np.where((above <= beyond) & (beyond < above + chance), habit, amounts)
         else:
-            logs = self._smooth_inverse(beyond)
-        amounts = np.maximum(np.exp(logs.clip(-600, 600)), self.floor[:, None])
+            amounts = self._smooth_inverse(beyond)
+        amounts = np.maximum(amounts, self.floor[:, None])
         return np.asarray(amounts if np.ndim(probability) == 2 else amounts[:, 0])
 
     def survival(self, amount: float | Floats) -> Floats:
@@ -118,13 +131,15 @@ class Distribution:
 
     def _survival(self, logs: Floats) -> Floats:
         chance = self.habit_chance[:, None]
-        return np.asarray((1 - chance) * self._smooth_survival(logs) + chance * (logs < self.habit[:, None]))
+        return np.asarray((1 - chance) * self._smooth_survival(logs) + chance * (logs < np.log(self.habit)[:, None]))
 
     def _error_at(self, knot: Ints) -> Floats:
         lower = self.shape.astype(np.intp)[:, None]
         place, flat, blend = lower * len(LOGITS) + knot, self.shapes.ravel(), self.shape[:, None] - lower
         errors = flat.take(place)
-        return errors + blend * (flat.take(place + len(LOGITS), mode="clip") - errors) if blend.any() else errors
+        if blend.any():
+            errors += blend * (flat.take(place + len(LOGITS), mode="clip") - errors)
+        return np.asarray(self.scale[:, None] * errors + self.blur[:, None] * NORMAL.take(knot))
 
     def _smooth_inverse(self, beyond: Floats) -> Floats:
         beyond = beyond.clip(1e-280, 1 - 1e-16)
@@ -132,10 +147,10 @@ class Distribution:
         knot = np.fmax(place, 0).astype(np.intp).clip(0, len(LOGITS) - 2)
         below = self._error_at(knot)
         error = below + (place - knot) * (self._error_at(knot + 1) - below)
-        return np.asarray(self.location[:, None] + self.scale[:, None] * error)
+        return np.asarray(np.exp((self.location[:, None] + error).clip(-600, 600)))
 
     def _smooth_survival(self, logs: Floats) -> Floats:
-        error = (logs - self.location[:, None]) / self.scale[:, None]
+        error = logs - self.location[:, None]
         knot = np.zeros(error.shape, np.intp)
         for stride in 2 ** np.arange(len(LOGITS).bit_length())[::-1]:
             further = np.minimum(knot + stride, len(LOGITS) - 2)

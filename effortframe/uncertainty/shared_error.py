@@ -6,15 +6,17 @@ leaves unsure about the model, and one for the period, since whole months run hi
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, spaced
+from effortframe.core.arrays import Bools, Floats, ranks, spaced
 from effortframe.core.design import Standardised
 from effortframe.data.projects import Projects
+from effortframe.uncertainty.past_errors import Errors
 
 SAMPLE = 2_000
 MOST_FACTORS = 24
 MOST_SHARED = 0.75  # of a project's variance
 RIDGE = 5.0  # a feature's effect is, before the data speak, this much less variable than the noise
-MONTH, FEWEST_IN_PERIOD = 30.4, 6
+LONGEST_TAIL = 5.0
+FEWEST_IN_PERIOD = 6
 
 
 def loadings(history: Projects, new: Projects, weights: Floats, common: float) -> Floats:
@@ -34,16 +36,32 @@ def loadings(history: Projects, new: Projects, weights: Floats, common: float) -
     return np.asarray(factors * np.sqrt(np.minimum(1, MOST_SHARED / np.maximum(shared, 1e-12)))[:, None])
 
 
+def common_share(errors: Errors) -> float:
+    """The share of variance that all new projects have alike: the period's, and the doubt about the mean overrun.
+
+    Periods are judged on the rates themselves, because a model that knows the dates has already absorbed the past ones.
+    """
+    from scipy.special import ndtri
+
+    rates = np.log(errors.actual / np.nan_to_num(errors.size, nan=1))
+    weights = errors.estimate * errors.recency  # a total turns on the large projects, of which there are few
+    periods = period_share(ndtri(ranks((rates - rates[0]).round(6))), errors.when)
+    # A long tail makes the mean less sure than a shift of the normal scores alone would.
+    scores, overrun = ndtri(ranks(errors.ratio.round(7))), np.exp(errors.ratio - errors.ratio.max())
+    tail = np.clip(overrun.var() / max(float(overrun @ scores) / len(scores), 1e-9) ** 2, 1, LONGEST_TAIL)
+    return periods + float(tail) * float(weights @ weights / weights.sum() ** 2)
+
+
 def period_share(scores: Floats, when: Floats) -> float:
     """The correlation between the errors of projects that started in the same period; 0 without dates.
 
-    A period is a month, or as much longer as it takes to hold a few projects.
+    A period is as many days as it takes to hold a few projects.
     """
     dated = ~np.isnan(when)
     if dated.sum() < 3 * FEWEST_IN_PERIOD:
         return 0.0
     scores, when = scores[dated] - scores[dated].mean(), when[dated] - when[dated].min()
-    period = (when // max(MONTH, when.max() * FEWEST_IN_PERIOD / len(when))).astype(np.intp)
+    period = (when // max(1, when.max() * FEWEST_IN_PERIOD / len(when))).astype(np.intp)
     count, total, squares = (np.bincount(period, part) for part in (None, scores, scores**2))
     several = count > 1
     products = (total**2 - squares)[several] / (count[several] - 1)
