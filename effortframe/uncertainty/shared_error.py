@@ -65,7 +65,9 @@ def period_share(scores: Floats, when: Floats) -> float:
     count, total, squares = (np.bincount(period, part) for part in (None, scores, scores**2))
     several = count > 1
     products = (total**2 - squares)[several] / (count[several] - 1)
-    return max(float(products.sum() / max(count[several].sum() * scores.var(), 1e-12)), 0.0)
+    # One standard error is added: a correlation that is too low costs a total far more than one that is too high.
+    share = products.sum() / max(count[several].sum() * scores.var(), 1e-12)
+    return max(float(share + np.sqrt(2 / max(count @ (count - 1), 1))), 0.0)
 
 
 def _shown(projects: Projects) -> Bools:
