@@ -14,7 +14,7 @@ import polars as pl
 from cyclopts import App, Group, Parameter
 
 from effortframe.cli.terminal import Exit, brief, deliver, ending_at_ctrl_c, pipe, piped_in, say
-from effortframe.errors import DataError, Option, counted, listing
+from effortframe.errors import DataError, Option, counted, listing, quietly
 from effortframe.io.write import FORMATS, check_outputs, save
 from effortframe.spelling import for_shell
 from effortframe.verbs import VERBS
@@ -207,18 +207,22 @@ def load(
         files: The projects, in one or more files.
         blanks: Whether a gap in the file replaces a stored value, or keeps it.
     """
+    from effortframe.repository.detection import repository_at
     from effortframe.repository.store import connect
-    from effortframe.workflow.sources import finished_by
+    from effortframe.workflow.sources import finished_by, recognising
 
     paths = guarded(None, files)
-    if not all(path.is_file() for path in paths) or repository.suffix.lower() in FORMATS:
+    if not all(path.is_file() and not repository_at(path) for path in paths) or repository.suffix.lower() in FORMATS:
         raise DataError(
             f"Cannot load {listing(paths)} into {repository}. Name the repository first, then a file that exists."
         )
+    with paths[0].open("rb") as file:  # recognising an export takes a second reading, which others can be spared
+        is_described = options.preset or options.id or b"project_id" in file.readline(1 << 16)
+    with quietly():
+        given = changed(options if is_described else recognising(paths, options)[1])
+    if options.finished:
+        given["finished"] = finished_by(options.finished)
     with connect(repository, write=True) as opened:
-        given = changed(options)
-        if options.finished:
-            given["finished"] = finished_by(options.finished)
         done = opened.load(paths, blanks=blanks, **given)
     if done.new_columns and done.load_id > 1:
         say(f"Added {counted(len(done.new_columns), 'column')}: {listing(done.new_columns)}.")

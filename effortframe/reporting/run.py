@@ -1,7 +1,7 @@
 """`report`: from settings to the page and its data files."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from effortframe.spelling import in_toml
 from effortframe.verbs import VERBS
 from effortframe.workflow.findings import findings
 from effortframe.workflow.job import job_from
-from effortframe.workflow.settings import read_toml, settings_from
+from effortframe.workflow.settings import read_toml, settings_from, with_preset_defaults
 from effortframe.workflow.sources import Source, files_of
 from effortframe.workflow.thresholds import breaches
 
@@ -48,6 +48,8 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
         raise DataError("The history is given twice. Leave out ", Option("history"), ", or start from a .toml file.")
     history = [located("history", path) for path in chosen.history] or source
     new = [located("new", path) for path in chosen.new] if new is None and chosen.new else new
+    if chosen.preset and Path(chosen.preset).suffix:
+        chosen = replace(chosen, preset=str(located("preset", Path(chosen.preset))))
     outputs = [located("output", path) for path in chosen.output] or ([config.with_suffix(".html")] if config else [])
     inputs = files_of(source, history, new)
     for name, options in chosen.verbs.items():
@@ -59,7 +61,8 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
 
     try:
         with quietly() as messages:
-            found = findings(job_from(history, chosen, new), chosen)
+            work = job_from(history, chosen, new)
+            found = findings(work, with_preset_defaults(chosen, work))
     finally:
         for message in (notices := distinct(messages)):
             warn(message)

@@ -8,6 +8,7 @@ from typing import get_args
 import polars as pl
 
 from effortframe.data.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
+from effortframe.data.presets import Preset, recognised
 from effortframe.errors import DataError, Option, counted, warn
 from effortframe.estimation.fitted import REMAINING, Fitted, quantile_names
 from effortframe.estimation.verbs import fit
@@ -69,7 +70,14 @@ class Job:
     def features(self) -> list[str] | None:
         """None leaves the choice to the verb."""
         names = [resolve(self.projects.columns, self.column(name)) for name in self.options.features]
+        if not names and self.tracker and self.model.reads_features:
+            usual = self.tracker.features_in(self.history.filter(~sources.is_open(self.history)))
+            names = [name for name in usual if not self.new.width or find(self.new.columns, name)]
         return list(dict.fromkeys(names)) or None
+
+    @cached_property
+    def tracker(self) -> Preset | None:
+        return sources.tracker_of(self.projects, self.options)
 
     @cached_property
     def model(self) -> Model:
@@ -115,7 +123,7 @@ class Job:
 
 def job_from(history: Source, options: Modelling, new: Source | None = None) -> Job:
     """Without `new`, the projects to estimate are those of the history that are not finished."""
-    past, repository = sources.read_history(history, options), sources.repository_of(history)
+    (past, options), repository = sources.recognising(history, options), sources.repository_of(history)
     fresh = None
     if new is not None and isinstance(options, Estimating):
         fresh = sources.read_new(new, options, options.text)
@@ -126,6 +134,7 @@ def job_from(history: Source, options: Modelling, new: Source | None = None) -> 
         past = _prepared_again(past, options, [] if fresh is None else fresh.columns, keep_open)
     else:
         past = sources.prepared_history(past, options, keep_open=keep_open)
+    past = past.filter(~sources.is_void(past))
     if not isinstance(options, Estimating):
         return Job(options, past, past.clear(), renames, repository).narrowed()
     resolve(past.columns, "effort")
@@ -134,7 +143,8 @@ def job_from(history: Source, options: Modelling, new: Source | None = None) -> 
         is_open = sources.is_open(past)
         past, fresh = past.filter(~is_open | past["effort"].is_not_null()), past.filter(is_open)
     else:
-        fresh = _prepared_new(fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) else fresh, options)
+        fresh = fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) else fresh
+        fresh = _prepared_new(fresh, options, sources.tracker_of(past, options))
     if options.record and not repository:
         raise DataError(Option("record"), " needs a repository as the history. Make one with `effortframe load`.")
     if options.record and "project_id" not in fresh.columns:
@@ -162,7 +172,9 @@ def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[
     for name in (*options.categorical, *options.ordinal):
         resolve(stored.columns, name)
     arguments = sources.preparation(options, stored.columns)
-    arguments.update(preset=None, headers=None)
+    # Only a tracker's preset knows that an open ticket's points are not effort spent.
+    tracker = sources.tracker_of(stored, options) if arguments.keys() & {"effort", "size"} else None
+    arguments.update(preset=tracker, headers=None)
     # Words that were ranked as they were loaded are numbers by now.
     arguments["ordinal"] = {
         name: levels
@@ -172,8 +184,12 @@ def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[
     return sources.prepared(stored, options.invalid, keep_open=keep_open, **arguments)
 
 
-def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
-    """No row is ever set aside, since the total would then be short."""
+def _prepared_new(new: pl.DataFrame, options: Modelling, tracker: Preset | None) -> pl.DataFrame:
+    """No row is ever set aside, since the total would then be short. Of an export, only open tickets are new work."""
+    if tracker:
+        # A plain list of work may stand beside a tracker's history, and an export beside its repository.
+        is_export = "project_id" not in new.columns and "project_id" in tracker.renames(new.columns).values()
+        options = replace(options, preset=(options.preset or recognised(new.columns)) if is_export else None)
     arguments = sources.preparation(options, new.columns)
     if options.size and "size" not in arguments:
         if find(new.columns, "size") is None:
@@ -181,9 +197,19 @@ def _prepared_new(new: pl.DataFrame, options: Modelling) -> pl.DataFrame:
         else:
             warn(f"The new projects have no column {options.size!r}, so their 'size' is taken to be in the same unit.")
     try:
-        return sources.prepared(new, **arguments)
+        new = sources.prepared(new, **arguments)
     except DataError as error:
         raise _about_new(error) from None
+    if not tracker or not options.preset:
+        return new
+    if closed := int((~sources.is_open(new)).sum()):
+        warn(
+            f"Of the new tickets, {closed:,} are closed, and are neither estimated nor learnt from. If that file is "
+            "another part of the history, give it with ",
+            Option("also"),
+            ".",
+        )
+    return new.filter(sources.is_open(new))
 
 
 def _about_new(error: DataError) -> DataError:

@@ -94,10 +94,14 @@ class Reading:
     """A column's levels, lowest first: risk=low,medium,high. Repeat it for each column."""
     invalid: Annotated[Literal["raise", "drop"], _COLUMNS] = "raise"
     """Whether a past project with an impossible value stops the run, or is set aside."""
-    preset: Annotated[Literal["isbsg"] | None, _COLUMNS] = None
-    """Give the columns of a known export their short names and roles."""
+    preset: Annotated[str | None, _COLUMNS, Parameter(metavar="NAME|FILE")] = None
+    """What an export's columns mean: jira, linear, azure-devops, isbsg, or your own .toml. Usually recognised."""
     headers: Annotated[Lists, _COLUMNS, Parameter(metavar="NAME=COLUMN")] = field(default_factory=dict)
     """A header that the preset does not know: max_team_size='Peak Staff'."""
+    hours_per_day: Annotated[float, _COLUMNS] = 8
+    """For an effort written as 1w 2d 3h."""
+    days_per_week: Annotated[float, _COLUMNS] = 5
+    """Likewise."""
 
     sheet: Annotated[int | str | None, _FILES, Parameter(metavar="SHEET")] = None
     """The history's sheet: a name, or a position from 1."""
@@ -130,7 +134,7 @@ class Modelling(Reading):
     """What to learn from a history."""
 
     features: Annotated[Names, _MODEL] = ()
-    """The columns to estimate from, all known before a project starts. By default, the size if there is one."""
+    """Columns to estimate from, all known beforehand. By default, the size; for a tracker, its usual fields."""
     model: Annotated[str, _MODEL, Parameter(metavar="NAME")] = "auto"
     """auto, analogy, regression, lp4ee, atlm, productivity or column."""
     options: Annotated[

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, get_origin, get_type_hints
 
@@ -13,7 +13,8 @@ from effortframe.models.base import Model, changed_options
 from effortframe.registry import check_between, check_count
 from effortframe.verbs import VERBS
 from effortframe.workflow.calls import check_options
-from effortframe.workflow.options import Reporting
+from effortframe.workflow.job import Job
+from effortframe.workflow.options import Reporting, changed
 from effortframe.workflow.thresholds import check_measures
 
 
@@ -73,3 +74,18 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         check_between("total_budget", settings.total_budget, 0)
     check_measures([*settings.at_least, *settings.at_most])
     return settings
+
+
+def with_preset_defaults(settings: Settings, work: Job) -> Settings:
+    """What a tracker's export says for itself: the unit, the tickets' names, and the team's own estimates."""
+    if not (tracker := work.tracker):
+        return settings
+    unit, past = tracker.unit_in(work.projects), work.projects.drop_nulls("effort")
+    has_estimates = "original_estimate" in past and past["original_estimate"].count() >= past.height / 2
+    usual = {
+        "unit": unit,
+        "label": tracker.label if tracker.label in work.new else None,
+        "manager": "original_estimate" if has_estimates and unit == tracker.unit else None,
+    }
+    given: dict[str, Any] = usual | changed(settings)
+    return replace(settings, **given)

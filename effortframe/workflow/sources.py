@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, eager, find
 from effortframe.data.prepare import arranged, validated
-from effortframe.data.presets import preset_for
+from effortframe.data.presets import Preset, preset_for, recognised
+from effortframe.data.presets.tickets import STATE
 from effortframe.data.validation import examine, failure, unfinished
 from effortframe.errors import DataError, Option, quietly, warn
 from effortframe.io.read import read
@@ -21,6 +22,7 @@ from effortframe.workflow.options import Estimating, Reading
 
 File = str | os.PathLike[str]
 Source = File | Sequence[File] | Frame
+Options = TypeVar("Options", bound=Reading)
 
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
 _CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding", "locale")
@@ -58,6 +60,25 @@ def query(path: Path, sql: str) -> pl.DataFrame:
 def read_history(source: Source, options: Reading) -> pl.DataFrame:
     """With the source's own column names."""
     return _table(source, options, options.text, {name: getattr(options, name) for name in _LAYOUT})
+
+
+def recognising(source: Source, options: Options) -> tuple[pl.DataFrame, Options]:
+    """The history, and the options with its preset, if it is a known export that they do not describe themselves."""
+    frame = read_history(source, options)
+    own = (options.effort or "effort", options.id or "project_id")
+    if options.preset or repository_of(source) or not (name := recognised(frame.columns)):
+        return frame, options
+    # ISBSG's own header for the id is Project ID.
+    if any(find(frame.columns, column) for column in (own if preset_for(name).tickets else own[:1])):
+        return frame, options
+    options = replace(options, preset=name)
+    return read_history(source, options) if preset_for(name).gaps else frame, options
+
+
+def tracker_of(projects: pl.DataFrame, options: Reading) -> Preset | None:
+    """The preset of prepared tickets. Once stored, those of every tracker have Jira's short names."""
+    preset = preset_for(options.preset) if options.preset else preset_for("jira") if STATE in projects else None
+    return preset if preset and preset.tickets else None
 
 
 def read_new(source: Source, options: Estimating, text: Sequence[str]) -> pl.DataFrame:
@@ -105,6 +126,8 @@ def preparation(options: Reading, columns: list[str] | None = None) -> dict[str,
         "categorical": list(filter(applies, options.categorical)),
         "ordinal": {name: levels for name, levels in options.ordinal.items() if applies(name)},
         "preset": options.preset,
+        "hours_per_day": options.hours_per_day,
+        "days_per_week": options.days_per_week,
         "headers": {name: own for name, own in options.headers.items() if any(map(applies, own))},
     }
 
@@ -127,12 +150,14 @@ def prepared(frame: pl.DataFrame, invalid: str = "raise", *, keep_open: bool = F
     roles = {role: arguments.pop(option, None) for option, role in ROLE_OPTIONS.items()}
     named = {role: find(frame.columns, column) for role, column in roles.items() if column}
     in_the_way = [role for role, column in named.items() if column and role not in named.values()]
+    if arguments.get("preset") and preset_for(arguments["preset"]).tickets:
+        in_the_way = []  # a tracker's preset copies a column to its role
     frame = arranged(frame.rename(moved_aside(frame.columns, in_the_way)), roles, **arguments)
     if keep_open and invalid == "drop":
         typed, problems = examine(frame)
         # Where the effort or the finish is itself unreadable, it is past work that only looks open.
         misread = problems.filter(pl.col("column").is_in(["effort", "finish_date"]))["row"]
-        rows = is_open(typed).scatter(misread, False) | typed.get_column(
+        rows = (is_open(typed).scatter(misread, False) & ~is_void(frame)) | typed.get_column(
             "finished", default=pl.Series([True])
         ).eq_missing(False)
         if (own := problems.filter(pl.col("row").is_in(rows.arg_true().cast(pl.Int64).implode()))).height:
@@ -147,9 +172,15 @@ def prepared_history(frame: pl.DataFrame, options: Reading, *, keep_open: bool =
 def is_open(projects: pl.DataFrame) -> pl.Series:
     """The work that is left to estimate: what is unfinished, and what has no effort and no finish yet."""
     blank = [pl.col(name).is_null() for name in ("effort", "finish_date", "finished") if name in projects]
-    return (
-        unfinished(projects) | projects.select(pl.repeat(True, pl.len()) & pl.all_horizontal(True, *blank)).to_series()
-    )
+    blanks = projects.select(pl.repeat(True, pl.len()) & pl.all_horizontal(True, *blank)).to_series()
+    return (unfinished(projects) | blanks) & ~is_void(projects)
+
+
+def is_void(projects: pl.DataFrame) -> pl.Series:
+    """A tracker's duplicates, won't-fixes and empty parents, which are neither past work nor work to do."""
+    if STATE not in projects or "finished" not in projects:
+        return pl.repeat(False, projects.height, eager=True)
+    return projects[STATE].is_not_null() & projects["finished"].is_null()
 
 
 def moved_aside(columns: list[str], taken: Iterable[str]) -> dict[str, str]:
