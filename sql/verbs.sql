@@ -14,6 +14,7 @@ CREATE OR REPLACE TEMP MACRO sa(actuals, estimates) AS $sa(actuals::DOUBLE[], es
 -- What the queries in call.sql are made of.
 
 CREATE OR REPLACE TEMP MACRO effortframe_key(name) AS trim(regexp_replace(lower(name), '[\s_-]+', ' ', 'g'));
+CREATE OR REPLACE TEMP MACRO effortframe_key(name) AS trim(regexp_replace(lower(name), '[\s_-]+', ' ', 'g'));
 CREATE OR REPLACE TEMP MACRO effortframe_among(name, names) AS
     list_contains(list_transform(names::VARCHAR[], lambda other: effortframe_key(other)), effortframe_key(name));
 CREATE OR REPLACE TEMP MACRO effortframe_untyped(x) AS NULL;

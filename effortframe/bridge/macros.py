@@ -13,7 +13,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
-from effortframe.bridge import lists, plan, transfer
+from effortframe.bridge import lists, plan, presets, transfer
 from effortframe.bridge.calls import Call
 from effortframe.bridge.shapes import shape
 from effortframe.bridge.signatures import definitions
@@ -98,6 +98,8 @@ class Bridge:
         call = Call.parse(request[0].as_py())
         frames = dict(zip(call.tables, map(transfer.unpack, tables[::2], tables[1::2]), strict=True))
         form = shape(call)
+        if call.macro == "prepare" and call.options.get("preset"):
+            frames["source"] = presets.with_dates(frames["source"], call.options)
         if form.only_checks:
             transfer.refuse_lost_columns(call.run(frames), form, frames["source"])
             return transfer.pack(pl.DataFrame(), form, None)

@@ -112,8 +112,8 @@ def _carried(shape: Shape) -> list[str]:
     """The carrier's columns: first those in which cells may change, then the rest."""
     if not shape.carrier:
         return []
-    replaced = [name for name in shape.adds if name not in shape.only_with]
-    left, selected = f"{_OWN} AND {_kept(shape)} AND NOT {among(replaced)}", []
+    replaced = literal(name.lower() for name in shape.adds if name not in shape.only_with)
+    left, selected = f"{_OWN} AND {_kept(shape)} AND NOT list_contains({replaced}, lower(trim(c)))", []
     for index, (which, macro) in enumerate(shape.rewrites, 1):
         columns = f"COLUMNS(lambda c: c = '__effortframe_spare{index}' OR ({left} AND {which}))"
         selected.append(f"effortframe_{macro}(__effortframe_cells, {columns})")

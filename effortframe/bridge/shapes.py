@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from effortframe.bridge import presets
 from effortframe.bridge.calls import Call
-from effortframe.data.names import ROLE_OPTIONS, ROLES
+from effortframe.data.names import ROLE_OPTIONS, ROLES, as_list, find, name_key
 from effortframe.database import literal, script
 from effortframe.errors import DataError, Option
 from effortframe.estimation.fitted import quantile_names
@@ -50,6 +51,7 @@ class Shape:
 
 
 def among(names: Any) -> str:
+    """Whether `c` is one of the names, as `find` would take them."""
     listed = names if isinstance(names, list | dict) else [names]
     return f"effortframe_among(c, {literal(name for name in listed if isinstance(name, str))})"
 
@@ -128,18 +130,29 @@ def _type_of(values: Any) -> str:
 
 
 def _prepared(options: Mapping[str, Any]) -> Shape:
-    if options.get("preset"):
-        raise DataError("A preset applies when a file is loaded: effortframe load --preset isbsg.")
     if not isinstance(ordinal := options.get("ordinal"), dict | None):
         raise DataError(
             "In SQL, give each column's levels, lowest first: ", Option("ordinal", {"risk": ["low", "high"]}), "."
         )
     kinds = {"text": options.get("categorical"), "rank": ordinal}
     rewrites = [Rewrite(among(names), macro) for macro, names in kinds.items() if names]
+    if options.get("preset"):
+        made, replaced, renames = presets.columns(options)
+        for macro, kind in (("text", "VARCHAR"), ("rank", "BIGINT")):
+            made |= {
+                name: kind
+                for other in as_list(list(ordinal or ()) if macro == "rank" else options.get("categorical"))
+                if (name := find(list(made), other))
+            }
+        return Shape(made, "source", rearranges=True, rewrites=rewrites, drops=replaced, renames=renames, reads="true")
     named = {str(options[option]).strip(): role for option, role in ROLE_OPTIONS.items() if option in options}
-    free = [role for role in ROLES if role not in named.values()]
-    taken = {name.lower() for name in named}
-    renames = named | {name: role for role in free for name in (role, role.replace("_", " ")) if name not in taken}
-    return Shape(
-        {}, "source", rewrites=rewrites, renames=renames, only_checks=not rewrites and options.get("invalid") != "drop"
-    )
+    taken = set(map(name_key, named))
+    named |= {role: role for role in ROLES if role not in named.values() and name_key(role) not in taken}
+    renames = {
+        spelling.lower(): role
+        for name, role in named.items()
+        for spelling in (name, *(name_key(name).replace(" ", separator) for separator in " _-"))
+    }
+    adds = {"finished": "BOOLEAN"} if "finished" in options else {}
+    only_checks = not rewrites and not adds and options.get("invalid") != "drop"
+    return Shape(adds, "source", rewrites=rewrites, renames=renames, only_checks=only_checks)

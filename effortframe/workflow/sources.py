@@ -153,13 +153,12 @@ def prepared(frame: pl.DataFrame, invalid: str = "raise", *, keep_open: bool = F
     if arguments.get("preset") and preset_for(arguments["preset"]).tickets:
         in_the_way = []  # a tracker's preset copies a column to its role
     frame = arranged(frame.rename(moved_aside(frame.columns, in_the_way)), roles, **arguments)
-    if keep_open and invalid == "drop":
+    if keep_open and invalid == "drop" and "effort" in frame:
         typed, problems = examine(frame)
         # Where the effort or the finish is itself unreadable, it is past work that only looks open.
         misread = problems.filter(pl.col("column").is_in(["effort", "finish_date"]))["row"]
-        rows = (is_open(typed).scatter(misread, False) & ~is_void(frame)) | typed.get_column(
-            "finished", default=pl.Series([True])
-        ).eq_missing(False)
+        rows = is_open(typed).scatter(misread, False) & ~is_void(frame)
+        rows |= typed["finished"].eq_missing(False) if "finished" in typed else False
         if (own := problems.filter(pl.col("row").is_in(rows.arg_true().cast(pl.Int64).implode()))).height:
             raise DataError("In the projects to estimate: ", failure(own, typed, can_drop=False))
     return validated(frame, arguments.get("preset"), invalid).kept

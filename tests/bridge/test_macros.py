@@ -3,6 +3,7 @@
 import inspect
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -291,3 +292,27 @@ def test_prepare_checks_every_row_whatever_is_asked_of_it(sql, query):
 
 def test_fit_needs_no_model(sql):
     assert_frame_equal(sql("FROM fit('past')"), ef.fit(TABLES["past"], model="regression").coefficients)
+
+
+@pytest.mark.parametrize("options", [{}, {"effort": "story_points"}, {"size": "original_estimate"}])
+def test_a_trackers_preset_on_overlapping_exports_that_duckdb_read(options):
+    path = str(Path(__file__).parents[2] / "examples" / "jira.csv")
+    expected = ef.prepare(ef.read(path), preset="jira", **options).drop("Updated")
+    named = "".join(f", {name} := '{value}'" for name, value in options.items())
+    with ef.connect() as repo:
+        repo.sql("CREATE TABLE export AS FROM read_csv($1) UNION ALL (FROM read_csv($1) LIMIT 50)", [path])
+        found = repo.sql(f"FROM prepare('export', preset := 'jira'{named})").drop("Updated")
+    assert_frame_equal(found, expected, check_column_order=False)
+
+
+@pytest.mark.parametrize("column", ["closed", "finish_date"])
+def test_prepare_says_what_is_finished(sql, column):
+    table = TABLES["past"].with_columns(closed=pl.col("size") > 100)
+    found = sql("FROM prepare('t', finished := ?)", [column], t=table)
+    assert found["finished"].equals(ef.prepare(table, finished=column)["finished"])
+
+
+def test_names_match_whatever_their_separators(sql):
+    table = TABLES["past"].rename({"team_size": "Team Size", "start_date": "start-date", "size": "F P"})
+    assert_frame_equal(sql("FROM prepare('t', size := 'f_p')", t=table), ef.prepare(table, size="f_p"))
+    assert_frame_equal(sql("FROM impute('t', 'team_size', 'mean')", t=table), ef.impute(table, "team_size", "mean"))

@@ -5,6 +5,7 @@ import pytest
 
 import effortframe as ef
 from effortframe.workflow.draft import draft
+from effortframe.workflow.job import job_from
 from effortframe.workflow.options import Reading
 from effortframe.workflow.settings import settings_from
 
@@ -40,5 +41,31 @@ def test_a_draft_that_cannot_run_says_so(tmp_path):
     (path := tmp_path / "history.csv").write_text("a,b\n1,2\n3,4\n")
     with pytest.warns(ef.DataWarning, match="will not run"):
         text = draft(path, None, Reading(), tmp_path)
-    assert '# size = "COLUMN"  # required' in text
-    assert tomllib.loads(text)["features"] == ["size"]
+    assert '# effort = "COLUMN"  # required' in text
+    assert tomllib.loads(text)["features"] == []
+
+
+@pytest.mark.parametrize(
+    "decoy",
+    [
+        pl.col("size").alias("Size of organization"),
+        pl.col("size").alias("Actual story points"),
+        pl.when(pl.int_range(pl.len()) < 5).then("size").alias("Function points"),
+        (pl.col("effort") / 8).alias("Story points"),
+    ],
+    ids=lambda decoy: decoy.meta.output_name(),
+)
+def test_a_decoy_is_not_taken_for_the_size_and_the_draft_runs(tmp_path, decoy):
+    history = ef.datasets.sample(40).select("effort", "language", decoy)
+    pl.concat([history, history.head(1).with_columns(pl.col("effort") * -1)]).write_csv(path := tmp_path / "h.csv")
+    with pytest.warns(ef.DataWarning, match="sets aside"):
+        settings = settings_from(tomllib.loads(draft(path, None, Reading(), tmp_path)))
+    assert settings.size is None
+    with pytest.warns(ef.DataWarning, match="Set aside 1 of"):
+        assert job_from(path, settings).fitted.summary()["projects"] == 40
+
+
+def test_isbsgs_codes_are_recognised(data):
+    settings = tomllib.loads(draft(data / "isbsg10.arff", None, Reading(), data))
+    assert (settings["preset"], settings["features"][0]) == ("isbsg", "size")
+    assert "duration" not in settings["features"]
