@@ -74,7 +74,7 @@ def _command(verb: Verb) -> Callable[..., None]:
 def _shared(verb: Verb, own: list[str]) -> dict[str, Any]:
     """The options of a job that apply to the verb. Beside its own --start, the role is --start-column."""
     applies = {"quality", "where", *(name for name in calls.SHARED if name in verb.parameters)}
-    applies |= {"options"} if "model" in verb.parameters or verb.passes_options_on else set()
+    applies |= {"options", "embed"} if "model" in verb.parameters else {"options"} if verb.passes_options_on else set()
     applies |= {"new_where", "new_sheet", "new_header", "new_footer"} if verb.new else set()
     hints = get_type_hints(Estimating, include_extras=True)
     for name, text in _descriptions().items():

@@ -19,22 +19,22 @@ def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dic
     """`scores`, a `comparison` of each rival with the chosen model, and the `backtest` that both come from."""
     models: dict[str, Model] = {work.model.name: work.model}
     for baseline in map(as_model, options.baselines):
-        if baseline not in models.values():
+        lacks_size = baseline.needs_size and "size" not in history and options.baselines == Testing.baselines
+        if baseline not in models.values() and not lacks_size:
             models[f"default {baseline.name}" if baseline.name in models else baseline.name] = baseline
     try:
         results = _backtest(work, history, models, options)
     except DataError:
         # A baseline that this history cannot support is no reason to leave the chosen model untested.
-        if len(models) == 1:
+        failures = {name: _failure(work, history, {name: models[name]}, options) for name in list(models)[1:]}
+        if not any(failures.values()):
             raise
-        failures = {name: _failure(work, history, {name: model}, options) for name, model in models.items()}
-        if own_failure := failures[work.model.name]:
-            raise own_failure from None
+        results = _backtest(
+            work, history, {name: one for name, one in models.items() if not failures.get(name)}, options
+        )
         for name, failure in failures.items():
             if failure:
                 warn(f"Left out the baseline {name!r}. ", failure)
-                del models[name]
-        results = _backtest(work, history, models, options)
     if options.manager:
         own = results.filter(pl.col("model") == work.model.name)
         results = pl.concat([results, _managers(own, history, resolve(history.columns, work.column(options.manager)))])

@@ -259,7 +259,7 @@ def _fault(projects: pl.DataFrame, names: list[str]) -> tuple[str | None, str | 
         return None, None
     try:
         with quietly():
-            encoded = encode_history(projects, names)
+            encoded = encode_history(projects, names, text=[])
     except DataError as error:
         return error.column, printable(in_toml(error))
     try:

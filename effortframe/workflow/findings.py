@@ -124,11 +124,13 @@ def _judge_quality(found: Findings) -> None:
 
 def _examine(found: Findings) -> None:
     work, tables = found.work, found.tables
-    history, features, model = work.history, work.features or ["size"], work.model
+    history, model, used = work.history, work.model, work.features or ["size"]
+    features = [name for name in used if name in history and not history.schema[name].is_nested()] or ["effort"]
     gaps = missingness(history, features)
     tables["gaps"], found.measured["missing"] = gaps.columns, gaps.share
     with found.optional("outliers"):
         # Filled as the model fills them, since a project with a gap cannot be judged.
+        resolve(history.columns, "size")
         known = history.drop_nulls(["effort", "size"]).drop(*FLAGGED, "imputed", strict=False)
         filled = impute(known, features, model.impute, seed=model.seed) if gaps.share else known
         found.flagged = flag_outliers(filled, features, model.outliers or "cooks", seed=model.seed)

@@ -81,7 +81,7 @@ class Job:
 
     @cached_property
     def model(self) -> Model:
-        options = dict(self.options.options)
+        options = self.options.options | ({"embed": self.options.embed} if self.options.embed else {})
         for option in fields(MODELS[self.options.model]):
             # TOML has no word for None.
             if type(None) in get_args(option.type) and str(options.get(option.name, "")).lower() == "none":

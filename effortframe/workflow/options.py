@@ -141,6 +141,8 @@ class Modelling(Reading):
         dict[str, Any], _MODEL, REPEATABLE, Parameter(name="--option", converter=_model_options, metavar="NAME=VALUE")
     ] = field(default_factory=dict)
     """An option of the model, such as k=5, outliers=cooks or impute.k=3. Repeat it for each."""
+    embed: Annotated[str | None, _MODEL, Parameter(metavar="NAME|FOLDER")] = None
+    """A sentence model for the text, such as Xenova/all-MiniLM-L6-v2. It needs the extra of the same name."""
     level: Annotated[float, _MODEL] = 0.8
     """How often a range should hold the actual effort."""
     quality: Annotated[Switch, _MODEL] = False
