@@ -116,7 +116,7 @@ def _charts(found: Findings, label: str | None) -> Callable[..., Markup]:
         "actuals": lambda: Plots(tables["backtest"]).actuals(),
         "models": lambda: Plots(tables["backtest"]).models(),
         "calibration": lambda: Plots(tables["backtest"]).calibration(level=settings.level),
-        "gaps": lambda: Plots(work.history).gaps(work.features or ["size"]),
+        "gaps": lambda: Plots(work.history).gaps(tables["gaps"]["column"].to_list()),
         "sizes": lambda: Plots(work.history if found.flagged is None else found.flagged).effort_by_size(
             tables.get("estimates")
         ),
