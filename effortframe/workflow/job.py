@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import polars as pl
 
@@ -81,7 +81,7 @@ class Job:
 
     @cached_property
     def model(self) -> Model:
-        options = self.options.options | ({"embed": self.options.embed} if self.options.embed else {})
+        options: dict[str, Any] = self.options.options | ({"embed": self.options.embed} if self.options.embed else {})
         for option in fields(MODELS[self.options.model]):
             # TOML has no word for None.
             if type(None) in get_args(option.type) and str(options.get(option.name, "")).lower() == "none":
