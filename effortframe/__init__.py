@@ -12,7 +12,7 @@ from effortframe import namespace  # noqa: F401
 from effortframe.verbs import VERBS as _VERBS
 
 _other, _, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = sorted({*_names, *_VERBS})
+__all__ = sorted({*_names, *_VERBS} - {"EffortRegressor"})  # `import *` and `help` must work without scikit-learn
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from .estimation.verbs import estimate as estimate
 from .estimation.verbs import explain as explain
 from .estimation.verbs import fit as fit
 from .estimation.verbs import portfolio as portfolio
+from .estimator import EffortRegressor as EffortRegressor
 from .evaluation.backtest import backtest as backtest
 from .evaluation.compare import compare as compare
 from .evaluation.imputers import compare_imputers as compare_imputers
@@ -30,6 +31,7 @@ from .models.column import Column as Column
 from .models.lp4ee import LP4EE as LP4EE
 from .models.productivity import Productivity as Productivity
 from .models.regression import Regression as Regression
+from .models.scikit_learn import Sklearn as Sklearn
 from .outliers.flag import drop_outliers as drop_outliers
 from .outliers.flag import flag_outliers as flag_outliers
 from .outliers.mantel import mantel_test as mantel_test

@@ -8,16 +8,12 @@ from typing import Any
 
 import duckdb
 import polars as pl
-import pyarrow as pa
 
+from effortframe.data.interchange import as_frame, beyond_the_calendar
 from effortframe.errors import DataError, listing, warn
 from effortframe.resources import SQL
 
 Connection = duckdb.DuckDBPyConnection
-
-# The years 1 to 9999, in days from 1970; and how many of each unit make a day.
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
-_PER_DAY = {"ms": 86_400_000, "us": 86_400_000_000, "ns": 86_400_000_000_000}
 
 
 def scratch() -> Connection:
@@ -63,38 +59,6 @@ def single(connection: Connection, query: str) -> Any:
 def column_types(connection: Connection, table: str) -> dict[str, str]:
     relation = connection.sql(f"FROM {table}")
     return dict(zip(relation.columns, map(str, relation.types), strict=True))
-
-
-def as_frame(table: pa.Table) -> pl.DataFrame:
-    """An ENUM becomes an Enum, so that it keeps its order."""
-    for field in table.schema:
-        if pa.types.is_interval(field.type):
-            raise DataError(f"Column {field.name!r} is an INTERVAL, which Polars lacks. Give it as a number of days.")
-    try:
-        frame = pl.DataFrame(table)
-    except pl.exceptions.ComputeError as error:
-        raise DataError(f"A column has a type that Polars lacks. Cast it to VARCHAR. ({error})") from None
-    for column in frame:
-        if (beyond := beyond_the_calendar(column)) is not None:
-            warn(
-                f"Column {column.name!r} has infinite dates, which Polars lacks, so they are gaps.", column=column.name
-            )
-            frame = frame.with_columns(column.scatter(beyond.arg_true(), None))
-    return frame.with_columns(
-        frame.to_series(index).cast(pl.String).cast(pl.Enum(column.chunk(0).dictionary.to_pylist()))
-        for index, column in enumerate(table.columns)
-        if pa.types.is_dictionary(column.type) and len(column)
-    )
-
-
-def beyond_the_calendar(column: pl.Series) -> pl.Series | None:
-    """Which rows hold a date that cannot be written down, such as DuckDB's infinity, if any does."""
-    if column.dtype not in (pl.Date, pl.Datetime):
-        return None
-    unit = _PER_DAY[column.dtype.time_unit] if isinstance(column.dtype, pl.Datetime) else 1
-    first, last = max(_FIRST_DAY * unit, 2 - 2**63), min((_LAST_DAY + 1) * unit - 1, 2**63 - 2)
-    beyond = ~column.to_physical().is_between(first, last)
-    return beyond if beyond.any() else None
 
 
 def storable(frame: pl.DataFrame) -> pl.DataFrame:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from effortframe.bridge.shapes import Like, Shape
 from effortframe.core.arrays import Ints
+from effortframe.data.interchange import as_frame
 from effortframe.data.names import fold, values_of
-from effortframe.database import as_frame, identifier
+from effortframe.database import identifier
 from effortframe.errors import DataError, listing, warn
 
 ROW = "__effortframe_row"

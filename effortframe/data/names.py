@@ -2,12 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any, Protocol
 
 import polars as pl
 
 from effortframe.errors import DataError, Option, listing, unknown
 
-Frame = pl.DataFrame | pl.LazyFrame
+
+class ArrowStream(Protocol):
+    """Such as a pandas frame, an Arrow table or a DuckDB relation."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Frame = pl.DataFrame | pl.LazyFrame | ArrowStream
 Columns = str | Sequence[str | pl.Expr] | pl.Expr | None
 
 ROLES = ("project_id", "effort", "size", "start_date", "finish_date")
@@ -26,9 +34,16 @@ ALWAYS_READ = (*ROLES, "finished", "spent", "size_low", "size_high", "source", *
 def eager(frame: Frame, argument: str = "The frame") -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()
-    if not isinstance(frame, pl.DataFrame):
-        raise DataError(f"{argument} must be a Polars DataFrame or LazyFrame; got {type(frame).__name__}.")
-    return frame
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise DataError(
+            f"{argument} must be a Polars DataFrame or LazyFrame, a pandas frame, an Arrow table or a DuckDB relation; "
+            f"got {type(frame).__name__}."
+        )
+    from effortframe.data.interchange import imported  # pyarrow is slow to import
+
+    return imported(frame, argument)
 
 
 def fold(text: str) -> str:

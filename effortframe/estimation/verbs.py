@@ -7,11 +7,10 @@ import polars as pl
 from effortframe.data.names import Columns, Frame, eager
 from effortframe.estimation.fitted import Fitted, Quantiles
 from effortframe.models import MODELS
-from effortframe.models.base import Model, as_model
-from effortframe.registry import Spec
+from effortframe.models.base import ModelLike, as_model
 
 
-def fit(history: Frame, features: Columns = None, model: Model | Spec = "auto") -> Fitted:
+def fit(history: Frame, features: Columns = None, model: ModelLike = "auto") -> Fitted:
     """Learn from a history once, to ask several questions of it.
 
     `features` defaults to `size` alone. `model` is a model such as `ef.Analogy(k=3)`, or its lower-case name. A past
@@ -24,7 +23,7 @@ def estimate(
     history: Frame,
     new: Frame,
     features: Columns = None,
-    model: Model | Spec = "auto",
+    model: ModelLike = "auto",
     *,
     level: float = 0.8,
     budget: float | str | None = None,
@@ -60,7 +59,7 @@ def analogy(
 
 
 def analogues(
-    history: Frame, new: Frame, features: Columns = None, model: Model | Spec = "auto", *, top: int | None = None
+    history: Frame, new: Frame, features: Columns = None, model: ModelLike = "auto", *, top: int | None = None
 ) -> pl.DataFrame:
     """The past projects behind each estimate, one row per (`project_id`, `analogue_id`), most similar first.
 
@@ -72,7 +71,7 @@ def analogues(
     return fit(history, features, model).analogues(new, top=top)
 
 
-def explain(history: Frame, new: Frame, features: Columns = None, model: Model | Spec = "auto") -> pl.DataFrame:
+def explain(history: Frame, new: Frame, features: Columns = None, model: ModelLike = "auto") -> pl.DataFrame:
     """One row per project and feature, with its `value`, the `typical` one and a `factor`.
 
     A project's first row is the effort of the typical project, which has the history's medians and commonest
@@ -85,7 +84,7 @@ def portfolio(
     history: Frame,
     new: Frame,
     features: Columns = None,
-    model: Model | Spec = "auto",
+    model: ModelLike = "auto",
     *,
     level: float = 0.8,
     budget: float | None = None,

@@ -16,11 +16,11 @@ from effortframe.estimation.learnt import Learnt
 from effortframe.estimation.pipeline import Fills
 from effortframe.evaluation.flattery import refuse_exact, warn_of_earlier_steps
 from effortframe.evaluation.splits import Split, default_cv, random_splits, time_splits
-from effortframe.models.base import Model, as_model
+from effortframe.models.base import Model, ModelLike, as_model
 from effortframe.progress import track
-from effortframe.registry import Spec, check_between, check_choice, check_count
+from effortframe.registry import check_between, check_choice, check_count
 
-Models = Model | str | Sequence[Model | Spec] | Mapping[str, Model | Spec]
+Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
 MOST_WARNINGS = 3
 
 

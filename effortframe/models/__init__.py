@@ -16,5 +16,6 @@ MODELS: "Registry[Model]" = Registry(
     lp4ee="lp4ee.LP4EE",
     atlm="atlm.ATLM",
     productivity="productivity.Productivity",
+    sklearn="scikit_learn.Sklearn",
     column="column.Column",
 )

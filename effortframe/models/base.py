@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -118,8 +118,14 @@ class Model(ABC):
         """Every project has an effort. All have a size, or none. Features have gaps only if `reads_gaps`."""
 
     @property
-    def name(self) -> str:
+    def method(self) -> str:
+        """Its key in the registry."""
         return type(self).__name__.lower()
+
+    @property
+    def name(self) -> str:
+        """In results."""
+        return self.method
 
     @property
     def needs_size(self) -> bool:
@@ -151,12 +157,24 @@ def tilt(rates: Floats, shift: Floats, rows: Ints) -> Floats:
     return np.asarray(shift[:, None] * rates[rows] / max(float(rates @ rates), 1e-12))
 
 
+class Regressor(Protocol):
+    """As scikit-learn has them."""
+
+    def fit(self, X: Any, y: Any) -> Any: ...
+    def predict(self, X: Any) -> Any: ...
+
+
+ModelLike = Model | Spec | Regressor
+
+
 def changed_options(model: Model) -> dict[str, Any]:
     return {own.name: value for own in fields(model) if (value := getattr(model, own.name)) != own.default}
 
 
-def as_model(model: Model | Spec) -> Model:
-    """A model, its name, or its name with options."""
+def as_model(model: ModelLike) -> Model:
+    """A model, its name, its name with options, or a scikit-learn regressor."""
     if isinstance(model, type) and issubclass(model, Model):
         raise DataError(f"Give the model with its brackets: ef.{model.__name__}().")
-    return model if isinstance(model, Model) else MODELS.create(model)
+    if isinstance(model, Model):
+        return model
+    return MODELS.create("sklearn", regressor=model) if hasattr(model, "fit") else MODELS.create(model)

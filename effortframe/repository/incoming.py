@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, cast
 
 import polars as pl
 
+from effortframe.data.interchange import beyond_the_calendar
 from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
 from effortframe.data.prepare import Ordinals, arranged, level_key, ordinal_levels
 from effortframe.data.presets import Preset
-from effortframe.database import beyond_the_calendar
 from effortframe.errors import DataError, quietly, unknown
 from effortframe.io.header import SEARCHED_ROWS
 from effortframe.io.labels import is_named_as_id, is_phase

@@ -136,7 +136,7 @@ class Modelling(Reading):
     features: Annotated[Names, _MODEL] = ()
     """Columns to estimate from, all known beforehand. By default, the size; for a tracker, its usual fields."""
     model: Annotated[str, _MODEL, Parameter(metavar="NAME")] = "auto"
-    """auto, analogy, regression, lp4ee, atlm, productivity or column."""
+    """auto, analogy, regression, lp4ee, atlm, productivity, sklearn or column."""
     options: Annotated[
         dict[str, Any], _MODEL, REPEATABLE, Parameter(name="--option", converter=_model_options, metavar="NAME=VALUE")
     ] = field(default_factory=dict)

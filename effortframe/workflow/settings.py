@@ -9,7 +9,7 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from effortframe.errors import DataError, Option, unknown
-from effortframe.models.base import Model, changed_options
+from effortframe.models.base import as_model, changed_options
 from effortframe.registry import check_between, check_count
 from effortframe.verbs import VERBS
 from effortframe.workflow.calls import check_options
@@ -60,8 +60,9 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
             raise unknown("setting", key, [*known, *VERBS], most=0)
         if get_origin(kinds[key]) is tuple and not isinstance(value, list | tuple):
             values[key] = [] if value is None else [value]
-    if isinstance(model := values.get("model"), Model):
-        values |= {"model": model.name, "options": changed_options(model) | dict(values.get("options", {}))}
+    if hasattr(values.get("model"), "fit"):
+        model = as_model(values["model"])
+        values |= {"model": model.method, "options": changed_options(model) | dict(values.get("options", {}))}
     try:
         settings = TypeAdapter(Settings).validate_python(values | {"verbs": verbs})
     except ValidationError as errors:
