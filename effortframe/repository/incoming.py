@@ -16,7 +16,7 @@ import polars as pl
 from effortframe.data.interchange import beyond_the_calendar
 from effortframe.data.names import ROLE_OPTIONS, Frame, as_list, chosen, eager, find, fold
 from effortframe.data.prepare import Ordinals, arranged, level_key, ordinal_levels
-from effortframe.data.presets import Preset
+from effortframe.data.presets import Preset, PresetLike, preset_for
 from effortframe.errors import DataError, quietly, unknown
 from effortframe.io.header import SEARCHED_ROWS
 from effortframe.io.labels import is_named_as_id, is_phase
@@ -36,14 +36,15 @@ class Incoming(NamedTuple):
     digest: Future[str]
     id_column: str | None  # as the caller named it
     is_file: bool
-    preset: Preset | None
+    preset: PresetLike | None
+    tracker: Preset | None  # the preset, if its rows are versions of tickets
     ranked: dict[str, list[str]]  # the levels of each ordinal column
     codes: set[str]  # the columns whose numbers are only labels
     repeated: list[str]  # the headers that a file has more than once
 
 
 def receive(
-    source: Source, preset: Preset | None, options: dict[str, Any], stored_text: Callable[[], Mapping[str, bool]]
+    source: Source, preset: PresetLike | None, options: dict[str, Any], stored_text: Callable[[], Mapping[str, bool]]
 ) -> Incoming:
     """`stored_text` gives what `text_columns` says of the repository."""
     listed: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
@@ -52,10 +53,11 @@ def receive(
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - known:
         raise unknown("option for loading a " + ("file" if is_file else "frame"), name, known)
+    tracker = found if preset is not None and (found := preset_for(preset)).latest else None
     if is_file:
         frame, name = _read(listed, preset, options, stored_text()), ", ".join(Path(path).name for path in listed)
         digest = _meanwhile(_digest, listed)
-        repeated = [] if preset and preset.latest else _repeated(listed, frame.columns, options)
+        repeated = [] if tracker else _repeated(listed, frame.columns, options)
     else:
         frame, name = eager(cast(Frame, source), "What to load, if not a path,"), "(frame)"
         digest, repeated = _meanwhile(fingerprint, frame.clone()), []
@@ -65,7 +67,7 @@ def receive(
     ranked = _ranked(frame, result, sources, kinds.get("ordinal"))
     named = (column.name for column in result if is_named_as_id(column) and not is_phase(column.name, result.columns))
     codes = {*named, *_codes(frame, options)}
-    return Incoming(result, name, digest, options.get("id"), is_file, preset, ranked, codes, repeated)
+    return Incoming(result, name, digest, options.get("id"), is_file, preset, tracker, ranked, codes, repeated)
 
 
 def _ranked(
@@ -119,7 +121,7 @@ def _codes(frame: pl.DataFrame, options: Mapping[str, Any]) -> list[str]:
 
 
 def _read(
-    paths: list[File], preset: Preset | None, options: dict[str, Any], stored_text: Mapping[str, bool]
+    paths: list[File], preset: PresetLike | None, options: dict[str, Any], stored_text: Mapping[str, bool]
 ) -> pl.DataFrame:
     reading = {option: options[option] for option in _READ_OPTIONS if option in options}
 
@@ -127,7 +129,7 @@ def _read(
         reading[option] = [*as_texts(reading.get(option)), *more]
 
     if preset:
-        extend("null_values", list(preset.gaps))
+        extend("null_values", list(preset_for(preset).gaps))
     frame = read(paths, **reading)
     ids, codes = find(frame.columns, str(options.get("id", "project_id"))), _codes(frame, options)
 

@@ -131,7 +131,7 @@ def _totals(results: pl.DataFrame, members: pl.DataFrame | None, by: str | Seque
     names, lists = list[str | None](), list[list[str] | None]()
     rows = list(zip(_keys(results, groups), results["projects"], strict=True))
     for place, (key, count) in enumerate(rows, 1):
-        is_last_and_all = place == len(rows) > 1 and count * 2 == results["projects"].sum()
+        is_last_and_all = place == len(rows) > 1 and count == (len(ids) or results["projects"].sum() - count)
         whole = not groups or (is_last_and_all and not any(key))
         names.append(None if whole else " / ".join(part or "(none)" for part in key))
         lists.append(None if members is None else ids if whole else by_group.get(_folded(key), []))

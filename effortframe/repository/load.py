@@ -44,7 +44,7 @@ def merge(connection: Connection, incoming: Incoming, invalid: str, keep_stored:
     before = single(connection, "SELECT count(*) FROM projects")
     had_size = "size" in column_types(connection, "projects") and single(connection, "SELECT count(size) FROM projects")
     incoming = under_stored_names(connection, incoming) if before else incoming
-    tracker = incoming.preset if incoming.preset and incoming.preset.latest else None
+    tracker = incoming.tracker
     given = _with_ids(connection, incoming.frame, before)
     with quietly() as messages:
         dated = _with_stored_dates(connection, given, keep_stored) if before and not tracker else given

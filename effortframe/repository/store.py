@@ -14,7 +14,7 @@ import polars as pl
 
 from effortframe.bridge.macros import Bridge
 from effortframe.data.names import Frame, eager
-from effortframe.data.presets import PresetLike, preset_for
+from effortframe.data.presets import PresetLike
 from effortframe.database import Connection, fetch, plain_errors, scratch, single, storable, transaction
 from effortframe.errors import DataError, Option, distinct, quietly, warn
 from effortframe.models.base import Model
@@ -105,7 +105,7 @@ class Repository:
         self._require_writable()
         with self._leaving_no_empty_file(), quietly() as messages:
             check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
-            incoming = receive(source, None if preset is None else preset_for(preset), options, self._text_columns)
+            incoming = receive(source, preset, options, self._text_columns)
             with self._writing() as connection:
                 load = merge(connection, incoming, invalid, keep_stored=blanks == "keep")
         for message in messages:  # only now are they true
