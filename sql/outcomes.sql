@@ -23,12 +23,12 @@ FROM (
     SELECT
         project_id,
         CASE WHEN $finished IS NOT NULL OR $ticket_state IS NULL THEN
-            effortframe_finished($finished, $start_date, $finish_date, (SELECT count($finish_date) > 0 FROM projects))
+            effortframe_finished($finished, $start_date, $finish_date, (SELECT count($finish_date) > 0 FROM $projects))
         END AS finished,
         effortframe_imputed($imputed) AS imputed,
         effort::DOUBLE AS effort,
         try_cast($finish_date AS DATE) AS finish_date
-    FROM projects
+    FROM $projects
 );
 
 -- Effort per unit of size, over all of `quality_projects` and within each value of the usual peer groups.

@@ -133,6 +133,8 @@ def _lossless(connection: Connection, name: str, old: str, new: str, as_text: bo
             f"TYPE {new}.",
             column=name,
         )
+    if name == "project_id" and wider == "DOUBLE":
+        return "VARCHAR"
     kinds = [wider, *(kind for kind in (old, new) if kind.endswith("]") == wider.endswith("]"))]
     if wider == "DOUBLE":
         kinds.append("DECIMAL(38,18)")
@@ -165,4 +167,6 @@ def _wider(old: str, new: str, as_text: bool) -> str | None:
         return "DOUBLE"
     if all(kind in ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS") for kind in both):
         return "TIMESTAMP_NS" if "TIMESTAMP_NS" in both else "TIMESTAMP"
+    if set(both) == {"DATE", "TIMESTAMP WITH TIME ZONE"}:
+        return "TIMESTAMP WITH TIME ZONE"
     return "VARCHAR" if as_text or old == "VARCHAR" else None

@@ -187,9 +187,12 @@ def _log_rejected(connection: Connection, load_id: int, given: pl.DataFrame, out
             {
                 "row": rows,
                 "project_id": as_text(given["project_id"].gather(rows)),
-                "content": storable(given[rows]).to_struct().struct.json_encode(),
             }
         ).join(reasons, "row", "left", maintain_order="left")
         connection.register("log", log.to_arrow())
-        connection.execute(f"INSERT INTO rejected_rows SELECT {load_id}, row + 1, project_id, reason, content FROM log")
+        connection.register("rejected", storable(given[rows]).to_struct("content").to_frame().to_arrow())
+        connection.execute(
+            f"INSERT INTO rejected_rows SELECT {load_id}, row + 1, project_id, reason, to_json(content) "
+            "FROM log POSITIONAL JOIN rejected"
+        )
     return len(rows)

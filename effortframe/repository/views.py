@@ -19,7 +19,9 @@ def write_views(connection: Connection) -> None:
 
 def write_scores(connection: Connection, scope: str = "") -> None:
     """The views that rest on which efforts are final."""
-    types = {name.lower(): kind for name, kind in column_types(connection, "projects").items()}
+    # A temporary view would otherwise take a temporary table named `projects` for the stored one.
+    projects = identifier(single(connection, "SELECT current_database()")) + ".projects" if scope else "projects"
+    types = {name.lower() for name in column_types(connection, projects)}
     groups = ["{column_name: NULL::VARCHAR, value: NULL::VARCHAR}"] + [
         f"{{column_name: {literal(name)}, value: nullif(trim({identifier(name)}::VARCHAR), '')}}"
         for name in PEER_GROUPS
@@ -28,6 +30,6 @@ def write_scores(connection: Connection, scope: str = "") -> None:
     optional = ("size", "start_date", "finish_date", "finished", "imputed", "ticket_state")
     columns = {name: name if name in types else "NULL" for name in optional}
     connection.execute(
-        script("outcomes.sql", scope=scope, peer_groups=f"[{', '.join(groups)}]", **columns)
+        script("outcomes.sql", scope=scope, projects=projects, peer_groups=f"[{', '.join(groups)}]", **columns)
         + script("ledgers.sql", scope=scope)
     )

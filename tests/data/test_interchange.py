@@ -38,7 +38,12 @@ def test_every_verb_takes_every_kind(name, tmp_path):
     first = HISTORY
     if "results" in inspect.signature(verb.function).parameters:
         first = ef.backtest(HISTORY, None, ["productivity", "regression"], cv="kfold", folds=2)
-    given = REQUIRED | {"path": tmp_path / "bid.efm", "features": FEATURES, "model": "regression" if name == "fit" else "analogy", "models": "atlm"}
+    given = REQUIRED | {
+        "path": tmp_path / "bid.efm",
+        "features": FEATURES,
+        "model": "regression" if name == "fit" else "analogy",
+        "models": "atlm",
+    }
     given |= {"methods": ["mean"], "repeats": 1, "folds": 2} if name in ("compare_imputers", "backtest") else {}
     options = {option: value for option, value in given.items() if option in verb.parameters and name != "prepare"}
 

@@ -44,7 +44,7 @@ VALUES = [
     ([MOMENT], pl.List(ZONED)),
     ([1, 2], pl.Array(pl.Int128, 2)),
     ({"at": MOMENT}, pl.Struct({"at": ZONED})),
-    ({"a": MOMENT}, pl.Map(pl.String, ZONED)),
+    ({1: MOMENT}, pl.Map(pl.Int64, ZONED)),
 ]
 EVERY_TYPE = pl.DataFrame([pl.Series(f"{n} {kind}", [value], kind) for n, (value, kind) in enumerate(VALUES)])
 REFUSED = [
@@ -133,6 +133,8 @@ def test_every_polars_type_is_stored_or_refused_by_name():
         for _ in range(2):
             load = repo.load(EVERY_TYPE.with_columns(project_id=1))
         assert load.unchanged == 1
+        with pytest.warns(ef.DataWarning, match="Set aside"):
+            assert repo.load(EVERY_TYPE.with_columns(project_id=2, effort=-1), invalid="drop").rejected == 1
         assert repo.sql("SELECT * EXCLUDE (project_id, effort) FROM projects").row(0) == EVERY_TYPE.row(0)
         assert repo.record(pl.DataFrame({"project_id": [1], "estimate": [5]})) == 1
 
@@ -172,6 +174,8 @@ def test_version_1_gives_right_answers_without_being_written(version_1):
     with ef.connect(version_1) as reader:
         for view in ("estimate_accuracy", "accuracy_by_month", "total_accuracy", "forecast_history"):
             assert reader.sql(f"FROM {view}").is_empty()
+        own = pl.DataFrame({"project_id": ["P3"], "effort": [1], "finished": True})
+        assert reader.sql("FROM estimate_accuracy", projects=own).is_empty()
         with pytest.raises(ef.DataError):
             reader.sql("INSERT INTO total_ledger (record_id, estimate) VALUES (1, 5)")
         assert version_1.read_bytes() == before

@@ -335,3 +335,8 @@ def test_a_header_with_other_separators_is_the_stored_column(repo):
     repo.load(frame(project_id=[1], team_size=[4]))
     assert repo.load(frame(project_id=[2], **{"Team Size": [5]})).new_columns == []
     assert repo.sql("SELECT sum(team_size) FROM projects").item() == 9
+
+
+def test_ids_never_become_doubles(repo):
+    assert counts(repo.load(frame(project_id=pl.Series([1, 2**70], dtype=pl.Int128), size=10))) == (1, 0, 1, 0)
+    assert repo.sql("SELECT project_id FROM projects").to_series().to_list() == ["1", "2", "3", str(2**70)]
