@@ -12,6 +12,7 @@ from .estimation.verbs import estimate as estimate
 from .estimation.verbs import explain as explain
 from .estimation.verbs import fit as fit
 from .estimation.verbs import portfolio as portfolio
+from .estimation.verbs import what_if as what_if
 from .estimator import EffortRegressor as EffortRegressor
 from .evaluation.backtest import backtest as backtest
 from .evaluation.compare import compare as compare

@@ -12,7 +12,7 @@ from effortframe.verb import Options, Verb
 
 _FIGURES = "estimate, low, high, expected, {quantiles}, p_overrun IF budget"
 _REMAINING = ", ".join(f"remaining{end} IF new.spent OR new.finished" for end in ("", "_low", "_high"))
-_ESTIMATES = f"new.*, {_FIGURES}, {_REMAINING}, notes VARCHAR"
+_ESTIMATES = f"new.*, {_FIGURES}, {_REMAINING}, own_weight IF others, notes VARCHAR"
 _PERCENTILES = "n BIGINT, p10, p25, median, p75, p90"
 
 
@@ -84,12 +84,17 @@ _LIST = (
         "estimation.verbs:analogues",
         "One row per new project and analogue",
         f"{_NEW_ID}, analogue_id LIKE source.project_id, rank BIGINT, distance, weight, effort, size, adjusted_effort, "
-        "kept BOOLEAN, reason VARCHAR",
+        "kept BOOLEAN, reason VARCHAR, name VARCHAR",
+    ),
+    Verb(
+        "estimation.verbs:what_if",
+        "One row per new project and [scenario](short-histories.md#what-if), with its `estimate` and `change`",
+        f"{_NEW_ID}, scenario BIGINT, {{vary}}, estimate, low, high, change, notes VARCHAR",
     ),
     Verb(
         "estimation.verbs:explain",
         "One row per new project and feature, with its `factor`",
-        f"{_NEW_ID}, feature VARCHAR, value VARCHAR, typical VARCHAR, factor",
+        f"{_NEW_ID}, feature VARCHAR, value VARCHAR, typical VARCHAR, factor, width_share, notes VARCHAR",
     ),
     Verb(
         "estimation.verbs:portfolio",

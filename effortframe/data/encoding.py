@@ -13,7 +13,7 @@ from effortframe.data.marks import dropped_outliers, refuse_stacked_imputations,
 from effortframe.data.names import Columns, as_text, chosen, find, fold, resolve, values_of
 from effortframe.data.outcome import Outcome
 from effortframe.data.projects import Origin, Projects
-from effortframe.data.validation import checked, days, unfinished, warn_of_unfinished
+from effortframe.data.validation import SIZE_RANGE, checked, days, unfinished, warn_of_unfinished
 from effortframe.errors import DataError, Option, listing
 
 MOST_FEATURES = 500
@@ -88,7 +88,10 @@ def encode_like(
     """
     running = pl.repeat(False, frame.height, eager=True)
     if schema == "new_projects":
-        roles = checked(frame, schema, require)
+        guessed = any(find(frame.columns, name) for name in SIZE_RANGE)
+        roles = checked(frame, schema, [name for name in require if name != "size" or not guessed])
+        if guessed and find(frame.columns, "size") is None:
+            frame = frame.with_columns(roles["size"])
         running = unfinished(roles, others_finished=not np.isnan(history.finish).all())
         if running.any() and (effort := find(frame.columns, "effort")):
             so_far = checked(frame.select(pl.when(running).then(frame[effort]).alias("spent")), schema)["spent"]
@@ -181,6 +184,7 @@ def _projects(
         {name: values_of(frame, name) for name in chosen(frame, list(carry))},
         {name: cells for name, cells in zip(names, filled.T, strict=False) if cells.any()},
         dropped_outliers(frame) if history is None else None,
+        roles.select(SIZE_RANGE).to_numpy() if "size_low" in roles else None,
     )
     projects = Projects((), np.empty((frame.height, 0)), outcome, size, start, finish, rows, origin)
     values, encoded = np.empty((len(features), frame.height)), []

@@ -28,7 +28,20 @@ ESTIMATED = {**dict.fromkeys(("estimate", "low", "high", "expected"), pl.Float64
 DROPPED = "dropped_outliers"
 
 # What a verb may read without being told to.
-ALWAYS_READ = (*ROLES, "finished", "spent", "size_low", "size_high", "source", *IMPUTED, *FLAGGED, DROPPED, *ESTIMATED)
+NAMES = ("name", "project_name", "title", "summary")  # of a project, the likeliest first
+ALWAYS_READ = (
+    *ROLES,
+    *NAMES,
+    "finished",
+    "spent",
+    "size_low",
+    "size_high",
+    "source",
+    *IMPUTED,
+    *FLAGGED,
+    DROPPED,
+    *ESTIMATED,
+)
 
 
 def eager(frame: Frame, argument: str = "The frame") -> pl.DataFrame:

@@ -24,6 +24,7 @@ class Origin:
     columns: Mapping[str, pl.Series] = field(default_factory=dict)  # those that a method reads beside the features
     filled: Mapping[str, Bools] = field(default_factory=dict)  # by feature: the cells that `impute` had filled
     dropped: tuple[Ints, Floats] | None = None  # see `marks.dropped_outliers`
+    size_range: Floats | None = None  # `size_low` and `size_high`, side by side
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ PROBLEMS = pl.Schema({"row": pl.Int64, "column": pl.String, "reason": pl.String,
 _SCREENED = {"title", "description", "dtype", "required", "nullable", "unique", "in_range"}
 _NO_PROBLEMS = pl.DataFrame(schema=PROBLEMS)
 _DATES = ("start_date", "finish_date")
+SIZE_RANGE, _DERIVED = ("size_low", "size_high"), ("elapsed_days", "size_margin")
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 LAST_DAY = 2_932_896  # 9999-12-31
 
@@ -42,7 +43,7 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
     columns: dict[str, pl.Series] = {}
     problems = []
     for name in wanted:
-        if name != "elapsed_days" and (source := find(frame.columns, name)) is not None:
+        if name not in _DERIVED and (source := find(frame.columns, name)) is not None:
             raw = frame[source]
             if name == "finished" and raw.dtype.is_temporal():  # the date of finishing, not the role
                 continue
@@ -64,6 +65,12 @@ def examine(frame: pl.DataFrame, schema: str = "projects") -> tuple[pl.DataFrame
         typed = typed.with_columns(columns["effort"])
     if "elapsed_days" in rules and all(name in columns for name in _DATES):
         columns["elapsed_days"] = _elapsed_days(columns["start_date"], columns["finish_date"])
+    if "size_margin" in rules and any(name in columns for name in SIZE_RANGE):
+        typed = typed.with_columns(
+            pl.lit(None, pl.Float64).alias(name) for name in ("size", *SIZE_RANGE) if name not in typed
+        )
+        columns |= typed.select("size", *SIZE_RANGE, size_margin=_size_margin()).to_dict()
+        typed = typed.with_columns(pl.col("size").fill_null((pl.col("size_low") * pl.col("size_high")).sqrt()))
     if not all(_clears(columns[name], rules[name]) for name in rules if name in columns):
         problems += _pandera_problems(pl.DataFrame(columns), schema)
     return typed, pl.concat(problems) if problems else _NO_PROBLEMS
@@ -193,6 +200,13 @@ def _elapsed_days(start: pl.Series, finish: pl.Series) -> pl.Series:
     if pl.Date in (start.dtype, finish.dtype):  # a date has no hour to be earlier than
         start, finish = start.cast(pl.Date), finish.cast(pl.Date)
     return days(finish) - days(start)
+
+
+def _size_margin() -> pl.Expr:
+    """Negative where the three sizes are out of order, or where one end of a range is all that there is."""
+    size, low, high = (pl.col(name) for name in ("size", *SIZE_RANGE))
+    margin = pl.min_horizontal(size - low, high - size, high - low)
+    return pl.when(pl.coalesce(low, high).is_not_null()).then(margin.fill_null(-1))
 
 
 def _clears(column: pl.Series, rule: dict[str, Any]) -> bool:

@@ -115,6 +115,9 @@ PUBLIC = {
     ),
 }
 
+# Those whose size is in function points, with the hours in their unit of effort. A person-month is Boehm's.
+HOURS = {"albrecht": 1000, "china": 1, "desharnais": 1, "kemerer": 152, "kitchenham": 1, "maxwell": 1}
+
 
 class History(pl.DataFrame):
     """A DataFrame that also knows its honest `features` and its `credit`."""
@@ -155,6 +158,19 @@ def load(name: str, *, all_columns: bool = False) -> History:
     history = History(frame if all_columns else frame.select(column for column in honest if column in frame.columns))
     history.features, history.credit = about.features, about.credit
     return history
+
+
+def reference() -> pl.DataFrame:
+    """Six public data sets for `others`: `project_id`, `effort` in hours, `size` in function points, and `source`."""
+    return pl.concat(
+        load(name).select(
+            pl.format("{}-{}", pl.lit(name), "project_id").alias("project_id"),
+            pl.col("effort").cast(pl.Float64) * hours,
+            pl.col("size").cast(pl.Float64),
+            source=pl.lit(name),
+        )
+        for name, hours in HOURS.items()
+    )
 
 
 def _sip() -> pl.DataFrame:

@@ -12,10 +12,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Bools, Floats
+from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.core.design import typical
-from effortframe.data.features import Number, Text
+from effortframe.data.features import Feature, Number, Text
 from effortframe.data.names import as_text
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError
 from effortframe.estimation.learnt import Batch
 
@@ -33,7 +34,7 @@ def explanation(batch: Batch) -> pl.DataFrame:
     centre[[isinstance(feature, Text) for feature in features]] = 0  # no text is typical, so they start from none
     apart = pipeline.uses_size and not new.is_size.any()
     if apart:  # size then acts on the estimate without being a feature
-        features.append(Number("size", -1))
+        features.append(Number("size", -1, is_size=True))
         own, shown = np.column_stack([own, new.size]), np.column_stack([shown, given.size])
         centre = np.append(centre, np.median(history.size))
     if not features and not pipeline.model.centred:
@@ -59,7 +60,13 @@ def explanation(batch: Batch) -> pl.DataFrame:
 
     def rows(name: str, value: pl.Expr | pl.Series, usual: str | None, effect: Floats, place: Floats) -> pl.DataFrame:
         table = pl.DataFrame({"project_id": new.ids, "factor": np.exp(effect), "row": new.rows, "place": place})
-        return table.with_columns(feature=pl.lit(name), value=value, typical=pl.lit(usual, pl.String))
+        return table.with_columns(
+            feature=pl.lit(name),
+            value=value,
+            typical=pl.lit(usual, pl.String),
+            width_share=pl.lit(None, pl.Float64),
+            notes=pl.lit(None, pl.String),
+        )
 
     tables = [
         rows(TYPICAL, pl.lit(None, pl.String), None, log_estimate(np.zeros(width, bool)), np.full(len(new), -np.inf))
@@ -70,6 +77,12 @@ def explanation(batch: Batch) -> pl.DataFrame:
         if not feature.plain:
             value = value.str.head(SHOWN).replace("", None)
         table = rows(feature.name, value, feature.label(centre[column]) or None, effect, -np.abs(effect).round(9))
+        if feature.is_size:
+            table = table.with_columns(width_share=pl.Series(_width_share(batch), nan_to_null=True))
+        if feature.plain:
+            past = history.size if column == history.values.shape[1] else history.values[:, column]
+            lone = lone_witness(feature, past, centre[column], shown[:, column])
+            table = table.with_columns(notes=_resting(history, np.where(np.abs(effect) > LEAST_EFFECT, lone, -1)))
         tables.append(_by_word(table, words[column]) if column in words else table)
     rounding = rounded - log_estimate(np.ones(width, bool))
     table = rows(ROUNDING, pl.lit(None, pl.String), None, rounding, np.ones(len(new)))
@@ -80,6 +93,36 @@ def explanation(batch: Batch) -> pl.DataFrame:
     last = rows(SPENT, spent, None, rest, np.full(len(new), np.inf)).filter(pl.Series(np.abs(rest) > 1e-9))
     name = pl.when(pl.col("value").is_null()).then(pl.lit(UNKNOWNS)).otherwise("feature")
     return pl.concat([*tables, last.with_columns(feature=name)])
+
+
+def _width_share(batch: Batch) -> Floats:
+    """By how much the 80% range would narrow if a guessed size were counted; NaN for any other size."""
+    if (ends := batch.filled.origin.size_range) is None:
+        return np.full(len(batch.rows), np.nan)
+    guessed, counted = (np.subtract(*batch.distribution(counted=known).interval(0.8)) for known in (False, True))
+    share = 1 - counted / np.minimum(guessed, -1e-300)
+    return np.where(np.isnan(ends[batch.filled.rows]).all(axis=1), np.nan, share.clip(0, 1))
+
+
+def lone_witness(feature: Feature, past: Floats, usual: float, cells: Floats) -> Ints:
+    """The only past project with each level, or the only one even a third of the way to each number; or else -1.
+
+    >>> lone_witness(Number("team", 0), np.array([2.0, 3, 3, 4, 30]), 3, np.array([4.0, 25])).tolist()
+    [-1, 4]
+    """
+    if feature.is_size:
+        past, usual, cells = np.log(past), np.log(usual), np.log(cells)
+    order = np.argsort(past)[: (~np.isnan(past)).sum()]
+    third = usual + (cells - usual) / 3
+    low = cells if feature.discrete else np.where(cells > usual, third, -np.inf)
+    high = cells if feature.discrete else np.where(cells > usual, np.inf, third)
+    first, last = np.searchsorted(past[order], low), np.searchsorted(past[order], high, "right")
+    return np.where((last - first == 1) & ~np.isnan(cells), order.take(first, mode="clip"), -1)
+
+
+def _resting(history: Projects, lone: Ints) -> pl.Series:
+    names = history.ids.cast(pl.String).gather(lone.clip(0)).fill_null("of another organisation")
+    return pl.select(pl.when(pl.Series(lone >= 0)).then("This rests on one past project: " + names + ".")).to_series()
 
 
 def _by_word(lines: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:

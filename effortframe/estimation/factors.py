@@ -9,11 +9,12 @@ from effortframe.uncertainty.shared_error import common_share, loadings
 
 
 def factors_of(batches: list[Batch], each: Distribution) -> Floats:
-    parts = [
-        loadings(
-            batch.pipeline.observed, batch.filled, each.point[batch.rows], common_share(batch.pipeline.held_out.errors)
-        )
-        for batch in batches
-    ]
+    parts = [_loadings(batch, each.point[batch.rows]) for batch in batches]
     width = max(part.shape[1] for part in parts)
     return np.vstack([np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts])[batch_order(batches)]
+
+
+def _loadings(batch: Batch, weights: Floats) -> Floats:
+    if (known := batch.pipeline.predictor.loadings(batch.filled)) is not None:
+        return known
+    return loadings(batch.pipeline.observed, batch.filled, weights, common_share(batch.pipeline.held_out.errors))

@@ -13,10 +13,10 @@ from effortframe.data.encoding import encode_like, positive_column
 from effortframe.data.names import ESTIMATED, Columns, Frame, eager, find, has_own, refuse_overwrite
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted
-from effortframe.estimation.analogues import analogues_of
+from effortframe.estimation.analogues import LISTED, analogues_of, names_of
+from effortframe.estimation.borrowing import histories, learn
 from effortframe.estimation.explanation import explanation
-from effortframe.estimation.history import history_for
-from effortframe.estimation.learnt import Batch, Learnt, batch_order, distribution_of
+from effortframe.estimation.learnt import Batch, batch_order, distribution_of
 from effortframe.estimation.notes import notes, of_portfolio, thin_history
 from effortframe.estimation.totals import total_of
 from effortframe.models.base import Model
@@ -24,8 +24,9 @@ from effortframe.registry import check_between, check_count
 from effortframe.uncertainty.distribution import Distribution
 
 Quantiles = float | Sequence[float]
+Vary = Mapping[str, Sequence[Any]]
 REMAINING = ("remaining", "remaining_low", "remaining_high")
-_OPTIONAL = r"p_overrun|p[\d.]+|remaining(_low|_high)?"
+_OPTIONAL = r"own_weight|p_overrun|p[\d.]+|remaining(_low|_high)?"
 
 
 class Summary(dict[str, Any]):
@@ -44,13 +45,21 @@ class Summary(dict[str, Any]):
 class Fitted:
     """What `fit` returns: ask it about any number of new projects without learning again."""
 
-    def __init__(self, history: pl.DataFrame, features: Columns, model: Model) -> None:
-        self.model = model
-        self._history = history_for(history, features, [model])
-        self.learnt = Learnt(model, self._history)
+    def __init__(
+        self,
+        history: pl.DataFrame,
+        features: Columns,
+        model: Model,
+        others: Frame | None = None,
+        label: str | None = None,
+    ) -> None:
+        self.model, self.borrows = model, others is not None
+        self._history, lenders = histories(history, others, features, [model])
+        self._names = names_of(history, label)
+        self.learnt = learn(model, self._history, lenders)
 
     def __repr__(self) -> str:
-        return f"<{self.model!r} fitted to {counted(len(self.learnt.main.history), 'project')}>"
+        return f"<{self.model!r} fitted to {counted(self._projects, 'project')}>"
 
     def estimate(
         self, new: Frame, *, level: float = 0.8, budget: float | str | None = None, quantiles: Quantiles = ()
@@ -66,6 +75,8 @@ class Fitted:
         if find(frame.columns, "spent") or find(frame.columns, "finished") or projects.outcome.at_least.any():
             spent = zip(REMAINING, ("estimate", "low", "high"), strict=True)
             columns |= {name: columns[total] - projects.outcome.floor for name, total in spent}
+        if self.borrows:
+            columns["own_weight"] = own_weights(batches)
         if has_own(frame, ESTIMATED):
             # Figures from an earlier run would contradict the new ones.
             names = frame.columns
@@ -77,19 +88,28 @@ class Fitted:
         added = [pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()]
         return frame.hstack([*added, noted.alias("notes")])
 
-    def analogues(self, new: Frame, *, top: int | None = None) -> pl.DataFrame:
+    def analogues(self, new: Frame, *, top: int | None = None, rest: bool = False) -> pl.DataFrame:
         """The past projects behind each estimate. See `ef.analogues`."""
         if top is not None:
             check_count("top", top)
-        tables = [analogues_of(batch, top) for batch in self.batches(self.encode(eager(new, "`new`")))]
+        top = top or (LISTED if rest else None)
+        tables = [
+            analogues_of(batch, top, rest, self._names) for batch in self.batches(self.encode(eager(new, "`new`")))
+        ]
         return pl.concat(tables).sort("row", maintain_order=True).drop("row")
 
     def explain(self, new: Frame) -> pl.DataFrame:
         """The factor by which each feature moves each estimate. See `ef.explain`."""
         lines = pl.concat(map(explanation, self.batches(self.encode(eager(new, "`new`")))))
         return lines.sort("row", "place", maintain_order=True).select(
-            "project_id", "feature", "value", "typical", "factor"
+            "project_id", "feature", "value", "typical", "factor", "width_share", "notes"
         )
+
+    def what_if(self, new: Frame, *, vary: Vary, level: float = 0.8) -> pl.DataFrame:
+        """Each project's estimate under other values of its features. See `ef.what_if`."""
+        from effortframe.estimation.scenarios import scenarios
+
+        return scenarios(self, eager(new, "`new`"), vary, level)
 
     def portfolio(
         self, new: Frame, *, level: float = 0.8, budget: float | None = None, quantiles: Quantiles = ()
@@ -127,7 +147,7 @@ class Fitted:
             model=self.model,
             features=[history.names[column] for column in history.listed],
             kinds={history.names[column]: history.features[column].kind for column in history.listed},
-            projects=len(pipeline.history),
+            projects=self._projects,
             left_out=history.origin.height - len(history),
             unfinished=int(history.outcome.at_least.sum()),
             copies=len(history) - len(self.learnt.history),
@@ -142,6 +162,11 @@ class Fitted:
             with warnings.catch_warnings(action="ignore"):  # about normality tests on few rows
                 summary["statsmodels"] = result.summary()
         return summary
+
+    @property
+    def _projects(self) -> int:
+        """The user's own that the model learnt from."""
+        return int((self.learnt.main.history.rows < self._history.origin.height).sum())
 
     def encode(self, new: pl.DataFrame, carry: Sequence[str] = ()) -> Projects:
         return encode_like(
@@ -169,6 +194,12 @@ def figures(
     columns = {"estimate": distribution.point, "low": low, "high": high, "expected": distribution.mean()}
     columns |= {name: distribution.quantile(probability) for name, probability in quantiles.items()}
     return columns if budget is None else columns | {"p_overrun": distribution.survival(budget)}
+
+
+def own_weights(batches: list[Batch]) -> Floats:
+    return np.concatenate([batch.pipeline.predictor.own_weight(batch.filled) for batch in batches])[
+        batch_order(batches)
+    ]
 
 
 def quantile_names(quantiles: Quantiles) -> dict[str, float]:

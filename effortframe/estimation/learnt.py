@@ -11,6 +11,7 @@ from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.data.outcome import Outcome
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError
+from effortframe.estimation.guessed_size import size_effects, widened
 from effortframe.estimation.pipeline import Fills, Pipeline
 from effortframe.models.auto import Auto
 from effortframe.models.base import Model, Prediction
@@ -29,8 +30,13 @@ class Batch(NamedTuple):
     size_variance: Floats  # of the log outcome, for a size that was inferred
     prediction: Prediction
 
-    def distribution(self) -> Distribution:
-        return self.pipeline.distribution(self.encoded, self.prediction, self.size_variance)
+    def distribution(self, *, counted: bool = False) -> Distribution:
+        """`counted` takes every guessed size as certain."""
+        guess = None if counted else size_effects(self.pipeline, self.filled)
+        if guess is None:
+            return self.pipeline.distribution(self.encoded, self.prediction, self.size_variance)
+        fresh = self.pipeline.distribution(self.encoded.unstarted(), self.prediction, self.size_variance)
+        return widened(fresh, *guess).given_at_least(self.encoded.outcome.floor)
 
 
 def requires_size(history: Projects, model: Model) -> bool:
@@ -52,13 +58,9 @@ class Learnt:
         """Every row of `history` must be `usable`."""
         self.model, self._fills = model, fills
         self.history = history.take(np.sort(np.unique(history.outcome.group, return_index=True)[1]))
-        finished, sized = ~np.isnan(self.history.effort), ~np.isnan(self.history.size)
-        if not finished.any():
-            lacking = "both an effort and a size" if requires_size(history, model) else "an effort"
-            raise DataError(f"The history has no finished project with {lacking} to learn from.")
-        reads_size = model.uses_size or (model.reads_features and bool(history.is_size.any()))
-        self.has_sizes = reads_size and (sized & finished).sum() >= min(FEWEST, finished.sum())
-        self.main = Pipeline(model, self.history.take(sized), fills) if self.has_sizes else self._sizeless
+        self.has_sizes = self._reads_sizes()
+        sized = self.history.take(~np.isnan(self.history.size))
+        self.main = self._pipeline(sized, sized=True) if self.has_sizes else self._sizeless
 
     def batches(self, new: Projects) -> Iterator[Batch]:
         sizeless = np.isnan(new.size) & self.has_sizes
@@ -76,9 +78,21 @@ class Learnt:
     def distribution(self, new: Projects) -> Distribution:
         return distribution_of(list(self.batches(new)))
 
+    def _reads_sizes(self) -> bool:
+        model, history = self.model, self.history
+        finished, sized = ~np.isnan(history.effort), ~np.isnan(history.size)
+        if not finished.any():
+            lacking = "both an effort and a size" if requires_size(history, model) else "an effort"
+            raise DataError(f"The history has no finished project with {lacking} to learn from.")
+        reads_size = model.uses_size or (model.reads_features and bool(history.is_size.any()))
+        return bool(reads_size and (sized & finished).sum() >= min(FEWEST, finished.sum()))
+
+    def _pipeline(self, history: Projects, sized: bool) -> Pipeline:
+        return Pipeline(self.model, history, self._fills)
+
     @cached_property
     def _sizeless(self) -> Pipeline:
-        return Pipeline(self.model, self.history.without_size(), self._fills)
+        return self._pipeline(self.history.without_size(), sized=False)
 
     @cached_property
     def _of_size(self) -> "Learnt":

@@ -10,6 +10,7 @@ from effortframe.core.arrays import Bools
 from effortframe.data.encoding import row_texts
 from effortframe.data.projects import Projects
 from effortframe.errors import counted, listing
+from effortframe.estimation.analogues import resting_on_one
 from effortframe.estimation.learnt import Batch
 from effortframe.uncertainty.calibration import FEWEST
 from effortframe.uncertainty.unknown_inputs import unfamiliar
@@ -19,6 +20,8 @@ EXACT, EXACT_FROM = 0.02, 20  # a mean log error that no honest history of that 
 
 def thin_history(batch: Batch, asked: Mapping[str, float]) -> str | None:
     """`asked` has the probability behind each figure. Among n errors, the outermost lie at 1 / (n + 1)."""
+    if remark := batch.pipeline.predictor.remark():
+        return remark
     count = batch.pipeline.calibration.count
     if count < FEWEST:
         return f"The history is too short for a range: it gives {counted(count, 'error')}, and {FEWEST} are needed."
@@ -72,7 +75,10 @@ def notes(batch: Batch, for_all: str | None) -> pl.Series:
                 sentences.append(text.format(", ".join(named)))
         return " ".join(sentences) or None
 
-    return row_texts(np.column_stack([np.empty((len(new), 0), bool), *(cells for cells, _ in said)]), note)
+    texts = row_texts(np.column_stack([np.empty((len(new), 0), bool), *(cells for cells, _ in said)]), note)
+    if (lone := resting_on_one(batch)) is None:
+        return texts
+    return pl.select(pl.concat_str(texts, lone, separator=" ", ignore_nulls=True).replace("", None)).to_series()
 
 
 def of_portfolio(projects: Projects, noted: pl.Series) -> list[str]:

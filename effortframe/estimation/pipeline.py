@@ -13,7 +13,7 @@ from effortframe.errors import DataError, counted
 from effortframe.estimation.held_out import held_out
 from effortframe.imputation import IMPUTERS
 from effortframe.imputation.base import Filler, name_columns
-from effortframe.models.base import Model, Prediction
+from effortframe.models.base import Model, Prediction, Predictor
 from effortframe.outliers import DETECTORS
 from effortframe.uncertainty.calibration import Calibration
 from effortframe.uncertainty.distribution import Distribution
@@ -31,6 +31,8 @@ class HeldOut(NamedTuple):
 class Pipeline:
     """Every project that it learns from or is asked about has a size, or none has. `Learnt` sees to that."""
 
+    learns_blanks = True
+
     def __init__(self, model: Model, history: Projects, fills: Fills | None = None) -> None:
         """Models that meet the same projects can share their `fills`."""
         self.model, self._imputer, self._fills = model, IMPUTERS.create(model.impute), fills
@@ -38,7 +40,9 @@ class Pipeline:
         self._running = history.take(history.outcome.at_least)
         self._read = np.full(len(history.features), model.reads_features)
         self.encoder = Encoder(
-            finished.select(self._read), learn_blanks=model.impute == "auto", native=model.native_kinds
+            finished.select(self._read),
+            learn_blanks=self.learns_blanks and model.impute == "auto",
+            native=model.native_kinds,
         )
         self.observed = self.encode(finished)
         if self._imputer.drops_rows:
@@ -60,7 +64,7 @@ class Pipeline:
                 )
         self.history = self._filled.take(~self.outlying)
         self._inputs = self.encoder.expanded(self.history)
-        self.predictor = model.fit(self._inputs)
+        self.predictor = self._fit(self._inputs)
 
     @property
     def uses_size(self) -> bool:
@@ -125,6 +129,9 @@ class Pipeline:
             )
             errors = Errors._make(map(np.concatenate, zip(errors, bounds.take(bounds.at_least), strict=True)))
         return Calibration(errors, centred=self.model.centred, optimism=self.predictor.optimism)
+
+    def _fit(self, inputs: Projects) -> Predictor:
+        return self.model.fit(inputs)
 
     def _sizes(self, projects: Projects) -> Floats:
         return projects.size if self.uses_size else np.full(len(projects), np.nan)

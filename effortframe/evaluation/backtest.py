@@ -11,8 +11,8 @@ from effortframe.data.encoding import groups
 from effortframe.data.names import Columns, Frame, chosen, eager
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, DataWarning, Option, distinct, quietly, warn
-from effortframe.estimation.history import history_for
-from effortframe.estimation.learnt import Learnt
+from effortframe.estimation.borrowing import histories, learn
+from effortframe.estimation.others import Others
 from effortframe.estimation.pipeline import Fills
 from effortframe.evaluation.flattery import refuse_exact, warn_of_earlier_steps
 from effortframe.evaluation.splits import Split, default_cv, random_splits, time_splits
@@ -37,6 +37,7 @@ def backtest(
     level: float = 0.8,
     seed: int = 0,
     n_jobs: int | None = None,
+    others: Frame | None = None,
 ) -> pl.DataFrame:
     """One row per (`model`, `repeat`, `project_id`), with its `fold`, `effort`, `estimate`, `low` and `high`.
 
@@ -52,7 +53,7 @@ def backtest(
       model is refitted at most `folds` times (by default from 200 on a short history to 6 on a long one).
 
     `group` names columns whose equal values stay in one fold, as copies of a project do. Folds run through joblib,
-    which `n_jobs` and `joblib.parallel_config` control.
+    which `n_jobs` and `joblib.parallel_config` control. The default model borrows from `others`, which are not scored.
     """
     check_choice("value of cv", cv, (None, "kfold", "loo", "halves", "time"))
     check_between("level", level, 0, 1)
@@ -68,7 +69,7 @@ def backtest(
         warn(Option("cv", cv), " has nothing random to repeat, so it runs once.")
     frame, named = eager(history, "The history"), named_models(models)
     names = chosen(frame, group)
-    projects = history_for(frame, features, list(named.values()), names)
+    projects, lenders = histories(frame, others, features, list(named.values()), names)
     warn_of_earlier_steps(frame)
     projects = projects.take(projects.measured)
     if not len(projects):
@@ -78,7 +79,7 @@ def backtest(
         splits = time_splits(projects, folds or int(np.clip(6_000 // len(projects), 6, 200)), min_history)
     else:
         splits = list(random_splits(units, cv, folds or 10, repeats or (10 if cv == "halves" else 1), seed))
-    results = _run_all(projects, units, splits, named, level, n_jobs)
+    results = _run_all(projects, units, splits, named, level, n_jobs, lenders)
     for message in distinct(message for _, messages in results for message in messages)[:MOST_WARNINGS]:
         warn("In some folds: ", message)
     rows = np.concatenate([split.held for split in splits])
@@ -131,7 +132,13 @@ def _units(projects: Projects, names: list[str]) -> Ints:
 
 
 def _run_all(
-    projects: Projects, units: Ints, splits: list[Split], models: dict[str, Model], level: float, n_jobs: int | None
+    projects: Projects,
+    units: Ints,
+    splits: list[Split],
+    models: dict[str, Model],
+    level: float,
+    n_jobs: int | None,
+    others: Others | None,
 ) -> list[tuple[Floats, list[DataWarning]]]:
     from joblib import Parallel, delayed
 
@@ -139,13 +146,19 @@ def _run_all(
         raise DataError(Option("n_jobs"), f" must be a number of workers, or -1 for every core; got {n_jobs!r}.")
     # Only the unordered generator works on every backend, Dask included.
     parallel = Parallel(n_jobs=n_jobs, return_as="generator_unordered")
-    jobs = (delayed(_run)(number, projects, units, split, models, level) for number, split in enumerate(splits))
+    jobs = (delayed(_run)(number, projects, units, split, models, level, others) for number, split in enumerate(splits))
     done = dict(track(parallel(jobs), len(splits), "Backtesting"))
     return [done[number] for number in range(len(splits))]
 
 
 def _run(
-    number: int, projects: Projects, units: Ints, split: Split, models: dict[str, Model], level: float
+    number: int,
+    projects: Projects,
+    units: Ints,
+    split: Split,
+    models: dict[str, Model],
+    level: float,
+    others: Others | None,
 ) -> tuple[int, tuple[Floats, list[DataWarning]]]:
     """One fold's (estimate, low, high) for each model, and the warnings on the way."""
     history, held = projects.take(split.history(projects, units)), projects.take(split.held).unstarted()
@@ -153,7 +166,7 @@ def _run(
     with quietly() as messages:
         for name, model in models.items():
             try:
-                each = Learnt(model, history, fills).distribution(held)
+                each = learn(model, history, others, fills).distribution(held)
             except DataError as error:
                 raise DataError(f"The model {name!r} failed in fold {split.fold}: ", error) from None
             figures.append([each.point, *each.interval(level)])

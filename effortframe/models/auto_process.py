@@ -65,7 +65,7 @@ class ProcessPredictor(Predictor):
         adjusted = rates[index] * np.exp(self._offset(inputs))[:, None]
         return Analogues(index, np.sqrt(distance), adjusted, weight, np.ones(index.shape, bool))
 
-    def weights(self, new: Projects) -> Floats:
+    def past_weights(self, new: Projects) -> Floats:
         return self.process.weights(self.basis.inputs(new))
 
     def details(self) -> dict[str, Any]:

@@ -121,7 +121,7 @@ class TextPredictor(Predictor):
             index[part], distance[part] = least_of(apart, count)
             weights = np.full(apart.shape, 1 / n)
             if self.numbers:
-                weights = self.numbers.weights(new.take(np.arange(len(new))[part]).select(new.is_plain))
+                weights = self.numbers.past_weights(new.take(np.arange(len(new))[part]).select(new.is_plain))
             if self._informed:
                 weights[:, self._latest] += self.process.weights(own) - 1 / len(self._latest)
             weights += tilt(rates, np.log(estimate[part]) - offset[part] - weights @ rates, np.arange(n))

@@ -61,6 +61,13 @@ class Predictor(ABC):
             "This model has no analogues. The default one has, and so has ", Option("model", "analogy"), "."
         )
 
+    def past_weights(self, new: Projects) -> Floats:
+        """Of every past project in each estimate, in the order of the history."""
+        found = self.analogues(new, None)
+        weights = np.empty(found.weight.shape)
+        np.put_along_axis(weights, found.row, found.weight, 1)
+        return weights
+
     def unrounded(self) -> "Predictor":
         """The same, but without any last step to a value that the history has."""
         return self
@@ -68,6 +75,18 @@ class Predictor(ABC):
     def word_effects(self, new: Projects) -> dict[int, pl.DataFrame]:
         """By column of text: each `word` of the project `at` each position, and its `effect` on the log estimate."""
         return {}
+
+    def remark(self) -> str | None:
+        """What to say of every estimate, in place of how long the history is."""
+        return None
+
+    def own_weight(self, new: Projects) -> Floats:
+        """The weight of the user's own projects, against those of other organisations."""
+        return np.ones(len(new))
+
+    def loadings(self, new: Projects) -> Floats | None:
+        """The factors that tie new projects' errors together, if the model knows them itself."""
+        return None
 
     def details(self) -> dict[str, Any]:
         """What was learnt, for the summary."""

@@ -70,6 +70,8 @@ CASES = [
     ("estimate", "past", {"new": "none"}),
     ("analogy", "past", {**ASKED, "k": 4, "trim": None, "weights": {"size": 2.5}}),
     ("analogues", "past", {**ASKED, "top": 3}),
+    ("analogues", "past", {**ASKED, "rest": True, "label": "language"}),
+    ("what_if", "past", {**ASKED, "vary": {"size": [100, 200], "language": ["Java", "COBOL"]}}),
     ("analogues", "odd", {"new": "no_ids", "model": "analogy"}),
     ("explain", "past", ASKED),
     ("portfolio", "past", {**ASKED, "model": "regression", "budget": 9000, "quantiles": 0.75}),
