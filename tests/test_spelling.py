@@ -1,9 +1,17 @@
+import ast
+import re
+from dataclasses import fields
+from pathlib import Path
+
 import pytest
 
 import effortframe as ef
 from effortframe.cli.commands import flags_of
 from effortframe.errors import DataError, Message, Option
+from effortframe.models import MODELS
 from effortframe.spelling import for_shell, for_sql, for_toml
+from effortframe.verbs import VERBS
+from effortframe.workflow.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -53,3 +61,27 @@ def test_sql_errors_speak_sql():
     with ef.connect() as repo, pytest.raises(DataError, match=r"prepare\('TABLE', effort := 'COLUMN'\)") as caught:
         repo.sql("WITH t AS (SELECT 1 AS size) FROM estimate('t', 't')")
     assert Option("effort", ..., "prepare") in caught.value.options
+
+
+def spelt_as_text(source):
+    """The options that the messages in some Python source spell themselves: `name`, name= or --name."""
+    names = {option.name for kind in (Settings, *(MODELS[name] for name in MODELS)) for option in fields(kind)}
+    names |= {name for verb in VERBS.values() for name in verb.parameters}
+    # These also name columns, tables or verbs.
+    plain = "|".join(names - {"effort", "size", "finished", "new", "history", "quality", "impute", "duration", "text"})
+    flags = "|".join(name.replace("_", "-") for name in names)
+    pattern = rf"`(?:{plain})`|\b(?:{'|'.join(names)}) ?:?=(?!=)|--(?:{flags})\b"
+    for call in ast.walk(ast.parse(source)):
+        if isinstance(call, ast.Call) and re.fullmatch(r"warn|Message|Data\w+|\w+Warning", ast.unparse(call.func)):
+            texts = (node.value for node in ast.walk(call) if isinstance(node, ast.Constant))
+            yield from (found for text in texts for found in re.findall(pattern, str(text)))
+
+
+def test_the_search_for_options_in_text_finds_them():
+    source = """warn(f"Lower `folds`, give seed={seed} or --null-values.", Option("level"), " for `project_id`")"""
+    assert list(spelt_as_text(source)) == ["`folds`", "seed=", "--null-values"]
+
+
+def test_no_message_spells_an_option_as_text():
+    files = Path(ef.__file__).parent.rglob("*.py")
+    assert [(file.name, found) for file in files for found in spelt_as_text(file.read_text("utf-8"))] == []

@@ -90,8 +90,9 @@ def brief(estimates: pl.DataFrame, new: pl.DataFrame, features: list[str] | None
     """For a screen, where the columns that the user typed in would crowd out the answer."""
     ids = new.get_column("project_id", default=pl.int_range(1, new.height + 1, eager=True).alias("#"))
     names = [column for column in new if column.dtype == pl.String and column.name not in (ids.name, *(features or ()))]
+    names = [new["summary"]] if "summary" in new else names  # a ticket's name is a feature too
     added = [column for column in estimates if column.name not in (*new.columns, "notes")]
-    notes = pl.DataFrame([ids, estimates["notes"]]).drop_nulls()
+    notes = pl.DataFrame([ids, estimates.get_column("notes", default=ids.clear(len(ids)).alias("notes"))]).drop_nulls()
     return {
         "estimates": pl.DataFrame(
             [ids, *names[:1], *new.select(pl.selectors.by_name("size", require_all=False)), *added]

@@ -1,18 +1,20 @@
 """A command for each verb that has none of its own, built from its signature when it is asked for."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 from cyclopts import Group, Parameter, Token
 from docstring_parser import parse_from_object
 
 from effortframe.cli.commands import NOTHING_TO_ESTIMATE, Also, Output, guarded
-from effortframe.cli.terminal import deliver, say
+from effortframe.cli.terminal import brief, deliver, say
+from effortframe.errors import counted
 from effortframe.verb import Verb
 from effortframe.verbs import VERBS
 from effortframe.workflow import calls, sources
@@ -45,10 +47,17 @@ def _command(verb: Verb) -> Callable[..., None]:
             results = sources.read_history(parts, options)
             work = Job(options, results, results.clear(), {}).narrowed()
         else:
-            work = job_from(parts, options, new)
+            work = job_from(parts, options, new, whole=verb.name == "portfolio")
         if verb.new and not work.new.height:
             return say(NOTHING_TO_ESTIMATE)
-        deliver({verb.name: calls.run(verb, work, given)}, output, inputs)
+        result = calls.run(verb, work, given)
+        if shared.get("record"):
+            calls.record(verb, work, result)
+            say(f"Recorded {counted(result.height, 'row')} in {source}.")
+        on_screen = output is None and sys.stdout.isatty() and set(work.new.columns) < set(result.columns)
+        deliver(
+            brief(result, work.new, work.features) if on_screen and verb.new else {verb.name: result}, output, inputs
+        )
 
     def parameter(name: str, annotation: Any, default: Any = None, *, named: bool = True) -> inspect.Parameter:
         kind = inspect.Parameter.KEYWORD_ONLY if named else inspect.Parameter.POSITIONAL_ONLY
@@ -76,6 +85,7 @@ def _shared(verb: Verb, own: list[str]) -> dict[str, Any]:
     applies = {"quality", "where", *(name for name in calls.SHARED if name in verb.parameters)}
     applies |= {"options", "embed"} if "model" in verb.parameters else {"options"} if verb.passes_options_on else set()
     applies |= {"new_where", "new_sheet", "new_header", "new_footer"} if verb.new else set()
+    applies |= {"record"} if verb.name in calls.RECORDED else set()
     hints = get_type_hints(Estimating, include_extras=True)
     for name, text in _descriptions().items():
         hints[name] = Annotated[hints[name], Parameter(help=text)]
@@ -102,12 +112,17 @@ def _option(verb: Verb, name: str) -> Any:
         return Annotated[bool | None, common]
     shown = "DATE" if date in kinds else "NAME" if str in kinds else "NUMBER"
     shown = "NAME=A,B" if Mapping in kinds and default is None else f"{shown},..." if Sequence in kinds else shown
-    each = Parameter(converter=partial(_converted, kinds), metavar=shown)
+    each = Parameter(
+        converter=partial(_converted, kinds, set(get_args(verb.parameters[name].annotation))), metavar=shown
+    )
     return Annotated[Any, common, REPEATABLE, each]
 
 
-def _converted(kinds: set[Any], _: object, tokens: Sequence[Token]) -> Any:
-    """NAME=A,B for a mapping, and commas or repeats for a list. A value is TOML, unless only text will do."""
+def _converted(kinds: set[Any], alone: set[Any], _: object, tokens: Sequence[Token]) -> Any:
+    """NAME=A,B for a mapping, and commas or repeats for a list. A value is TOML, unless only text will do.
+
+    `alone` has the members of the parameter's union, some of which need no list around them.
+    """
     value: Callable[[str], Any] = as_value if kinds & {int, float, bool, Any, object} else str
     if Mapping in kinds and "=" in tokens[0].value:
         if tokens[0].value.startswith("{"):
@@ -116,5 +131,6 @@ def _converted(kinds: set[Any], _: object, tokens: Sequence[Token]) -> Any:
             name: list(map(value, split(text))) if Sequence in kinds else value(text) for name, text in pairs(tokens)
         }
     if Sequence in kinds:
-        return [value(item) for token in tokens for item in split(token.value)]
+        items = [value(item) for token in tokens for item in split(token.value)]
+        return items[0] if len(items) == 1 and type(items[0]) in alone and len(alone) > 1 else items
     return value(tokens[-1].value)

@@ -122,7 +122,7 @@ def arranged(
 
 def validated(frame: pl.DataFrame, preset: PresetLike | Preset | None, invalid: str) -> Validated:
     """The second half of `prepare`: values, held to the schema of projects and to the preset's."""
-    check_choice("value of `invalid`", invalid, ("raise", "drop"))
+    check_choice("value of invalid", invalid, ("raise", "drop"))
     typed, problems = examine(frame)
     columns = typed.get_columns()
     if preset is not None and (schema := preset_for(preset).schema):

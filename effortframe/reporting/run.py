@@ -43,7 +43,7 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
         return config.parent / path.expanduser() if config and key not in settings else path.expanduser()
 
     if config and not chosen.history:
-        raise DataError(f'{config} does not say where the past projects are. Add history = "FILE".')
+        raise DataError(f"{config} does not say where the past projects are. Add ", Option("history", "FILE"), ".")
     if chosen.history and not config:
         raise DataError("The history is given twice. Leave out ", Option("history"), ", or start from a .toml file.")
     history = [located("history", path) for path in chosen.history] or source

@@ -104,7 +104,7 @@ class Repository:
         """
         self._require_writable()
         with self._leaving_no_empty_file(), quietly() as messages:
-            check_choice("value of `blanks`", blanks, ("overwrite", "keep"))
+            check_choice("value of blanks", blanks, ("overwrite", "keep"))
             incoming = receive(source, preset, options, self._text_columns)
             with self._writing() as connection:
                 load = merge(connection, incoming, invalid, keep_stored=blanks == "keep")

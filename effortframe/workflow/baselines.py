@@ -1,18 +1,46 @@
 """The chosen model's backtest, beside the baselines and the managers."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import polars as pl
 
+from effortframe.core.arrays import Floats, medians_without
 from effortframe.data.encoding import encode, positive_column
 from effortframe.data.names import resolve
+from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted, quietly, warn
 from effortframe.evaluation.backtest import backtest
 from effortframe.evaluation.compare import compare
 from effortframe.evaluation.score import score
-from effortframe.models.base import Model, as_model
+from effortframe.models.base import Model, Prediction, Predictor, as_model
 from effortframe.workflow.job import Job
 from effortframe.workflow.options import Testing
 
 MANAGERS = "managers"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Median(Model):
+    """The history's median effort: the baseline where there is no size to multiply by a rate."""
+
+    @property
+    def reads_features(self) -> bool:
+        return False
+
+    def fit(self, history: Projects) -> Predictor:
+        return _MedianOf(history.effort)
+
+
+class _MedianOf(Predictor):
+    def __init__(self, effort: Floats) -> None:
+        self.effort = effort
+
+    def predict(self, new: Projects) -> Prediction:
+        return Prediction.even(np.full(len(new), np.median(self.effort)))
+
+    def held_out(self) -> Prediction:
+        return Prediction.even(medians_without(self.effort))
 
 
 def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dict[str, pl.DataFrame]:
@@ -22,6 +50,8 @@ def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dic
         lacks_size = baseline.needs_size and "size" not in history and options.baselines == Testing.baselines
         if baseline not in models.values() and not lacks_size:
             models[f"default {baseline.name}" if baseline.name in models else baseline.name] = baseline
+    if "size" not in history and options.baselines == Testing.baselines:
+        models["median"] = Median()
     try:
         results = _backtest(work, history, models, options)
     except DataError:

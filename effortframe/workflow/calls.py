@@ -11,6 +11,7 @@ from effortframe.verb import Verb
 from effortframe.workflow.job import Job
 
 SHARED = ("features", "model", "level")  # a job has these already
+RECORDED = ("portfolio", "forecast")  # the ledger takes these, besides estimates
 
 
 def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
@@ -26,6 +27,12 @@ def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
             work.table(value) if name in verb.tables else _renamed(value, work) if names_columns else value
         )
     return verb.table(verb.function(work.history, **arguments))
+
+
+def record(verb: Verb, work: Job, result: pl.DataFrame) -> None:
+    """The plan is named after its conditions, so that each night's run is a revision of the same one."""
+    name = " AND ".join(filter(None, [work.options.where, getattr(work.options, "new_where", None)])) or None
+    work.record(result, name=name, **({"members": work.new} if verb.name == "portfolio" else {}))
 
 
 def check_options(verb: Verb, given: Mapping[str, Any]) -> None:

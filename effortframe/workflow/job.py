@@ -101,12 +101,14 @@ class Job:
         frame = sources.read_history(source, replace(self.options, sheet=None, header=None, footer=None, text=()))
         return sources.prepared(frame, **sources.preparation(self.options, frame.columns))
 
-    def record(self, estimates: pl.DataFrame) -> None:
+    def record(self, results: pl.DataFrame, **about: Any) -> None:
         from effortframe.repository.store import connect
 
+        features = self.features or (["size"] if "size" in self.history else [])
         with connect(self.repository, write=True) as repository:
-            features, level = self.fitted.summary()["features"], self.options.level
-            repository.record(estimates, model=self.model, features=features, level=level, history=self.history)
+            repository.record(
+                results, model=self.model, features=features, level=self.options.level, history=self.history, **about
+            )
 
     def budget(self, options: Estimating) -> float | str | None:
         named = isinstance(options.budget, str)
@@ -121,8 +123,11 @@ class Job:
             raise _about_new(error) from None
 
 
-def job_from(history: Source, options: Modelling, new: Source | None = None) -> Job:
-    """Without `new`, the projects to estimate are those of the history that are not finished."""
+def job_from(history: Source, options: Modelling, new: Source | None = None, *, whole: bool = False) -> Job:
+    """Without `new`, the projects to estimate are those of the history that are not finished.
+
+    The same goes for a `new` that is a repository or a tracker's export, unless it is wanted `whole`, for a total.
+    """
     (past, options), repository = sources.recognising(history, options), sources.repository_of(history)
     fresh = None
     if new is not None and isinstance(options, Estimating):
@@ -143,8 +148,8 @@ def job_from(history: Source, options: Modelling, new: Source | None = None) -> 
         is_open = sources.is_open(past)
         past, fresh = past.filter(~is_open | past["effort"].is_not_null()), past.filter(is_open)
     else:
-        fresh = fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) else fresh
-        fresh = _prepared_new(fresh, options, sources.tracker_of(past, options))
+        fresh = fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) and not whole else fresh
+        fresh = _prepared_new(fresh, options, sources.tracker_of(past, options), whole)
     if options.record and not repository:
         raise DataError(Option("record"), " needs a repository as the history. Make one with `effortframe load`.")
     if options.record and "project_id" not in fresh.columns:
@@ -184,7 +189,7 @@ def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[
     return sources.prepared(stored, options.invalid, keep_open=keep_open, **arguments)
 
 
-def _prepared_new(new: pl.DataFrame, options: Modelling, tracker: Preset | None) -> pl.DataFrame:
+def _prepared_new(new: pl.DataFrame, options: Modelling, tracker: Preset | None, whole: bool) -> pl.DataFrame:
     """No row is ever set aside, since the total would then be short. Of an export, only open tickets are new work."""
     if tracker:
         # A plain list of work may stand beside a tracker's history, and an export beside its repository.
@@ -200,8 +205,8 @@ def _prepared_new(new: pl.DataFrame, options: Modelling, tracker: Preset | None)
         new = sources.prepared(new, **arguments)
     except DataError as error:
         raise _about_new(error) from None
-    if not tracker or not options.preset:
-        return new
+    if whole or not tracker or not options.preset:
+        return new.filter(~sources.is_void(new))
     if closed := int((~sources.is_open(new)).sum()):
         warn(
             f"Of the new tickets, {closed:,} are closed, and are neither estimated nor learnt from. If that file is "

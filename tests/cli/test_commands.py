@@ -106,3 +106,21 @@ def test_replicate_passes_its_options_on_and_pipes_every_table(run, monkeypatch,
 
     monkeypatch.setitem(sys.modules, f"effortframe.replication.{paper}", SimpleNamespace(replicate=replicate))
     assert run(f"replicate {paper} --{count} 3 --seed 7").table.rows() == [("Table 1", 3, None), ("Table 2", None, 7)]
+
+
+def test_without_a_size_the_median_is_a_baseline(run):
+    (history := ef.read("history.csv").select("project_id", "effort", "language")).write_csv("plain.csv")
+    assert run("backtest plain.csv --features language --folds 2 -o out.parquet").code == 0
+    rows = pl.read_parquet("out-backtest.parquet").filter(model="median", fold=0)
+    assert set(rows["estimate"]) == {history.join(rows, "project_id", "anti")["effort"].median()}
+
+
+def test_a_total_is_recorded_with_its_members(run):
+    run("load team.duckdb history.csv new.csv")
+    total = run("portfolio team.duckdb --record").table
+    assert run("sql team.duckdb", "SELECT estimate FROM total_history").table.item() == total["estimate"].item()
+
+
+def test_fit_gives_a_regression_by_default(run):
+    expected = ef.fit(ef.read("history.csv"), model="regression").coefficients
+    assert_frame_equal(run("fit history.csv").table, expected)
