@@ -8,7 +8,7 @@ import polars as pl
 from effortframe.verbs import VERBS
 
 if TYPE_CHECKING:
-    from effortframe.reporting.charts import Plots
+    from effortframe.reporting.plots import Plots
 
 
 @pl.api.register_dataframe_namespace("effort")
@@ -27,7 +27,7 @@ class EffortNamespace:
     @property
     def plot(self) -> "Plots":
         """Altair charts of this frame."""
-        from effortframe.reporting.charts import Plots
+        from effortframe.reporting.plots import Plots
 
         return Plots(self._frame)
 

@@ -1,7 +1,6 @@
 """Lays findings out as one HTML file, with its styles and charts inside."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from datetime import date
 from importlib.metadata import version
@@ -10,13 +9,13 @@ from typing import Any
 
 import jinja2
 import polars as pl
-import vl_convert
 from markupsafe import Markup
 
 from effortframe import display as text
 from effortframe.data.names import resolve
 from effortframe.errors import DataError, FlatteryWarning, counted, listing, quietly
-from effortframe.reporting.charts import INK, Plots
+from effortframe.reporting import charts
+from effortframe.reporting.svg import drawn
 from effortframe.repository.incoming import fingerprint
 from effortframe.spelling import in_toml
 from effortframe.workflow.findings import Findings
@@ -27,18 +26,6 @@ MOST_LISTED = 30
 MOST_OUTLIERS = 10
 MOST_DRIVERS = 5
 LEAST_EFFECT = 0.01
-
-_MUTED = "#5a6775"
-_THEME = {
-    "aria": False,
-    "background": "transparent",
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-    "view": {"stroke": None},
-    "title": {"color": INK, "fontSize": 14, "subtitleColor": _MUTED, "subtitleFontSize": 12, "offset": 10},
-    "axis": {"gridColor": "#e8ecf0", "domainColor": "#c5ced7", "tickColor": "#c5ced7", "labelColor": _MUTED}
-    | {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "titleColor": _MUTED, "titlePadding": 8},
-    "legend": {"orient": "bottom", "labelFontSize": 12, "titleFontWeight": "normal", "labelColor": _MUTED},
-}
 
 
 def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
@@ -112,29 +99,28 @@ def _rivals(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
 def _charts(found: Findings, label: str | None) -> Callable[..., Markup]:
     work, settings, tables = found.work, found.settings, found.tables
     drawings = {
-        "estimates": lambda: Plots(tables["estimates"]).estimates(label),
-        "actuals": lambda: Plots(tables["backtest"]).actuals(),
-        "models": lambda: Plots(tables["backtest"]).models(),
-        "calibration": lambda: Plots(tables["backtest"]).calibration(level=settings.level),
-        "gaps": lambda: Plots(work.history).gaps(tables["gaps"]["column"].to_list()),
-        "sizes": lambda: Plots(work.history if found.flagged is None else found.flagged).effort_by_size(
-            tables.get("estimates")
+        "estimates": lambda: charts.estimates(tables["estimates"], label),
+        "actuals": lambda: charts.actuals(
+            tables["backtest"],
         ),
-        "productivity": lambda: Plots(work.history).productivity(list(map(work.column, settings.productivity_by))),
+        "models": lambda: charts.models(
+            tables["backtest"],
+        ),
+        "calibration": lambda: charts.calibration(tables["backtest"], level=settings.level),
+        "gaps": lambda: charts.gaps(work.history, tables["gaps"]["column"].to_list()),
+        "sizes": lambda: charts.effort_by_size(
+            work.history if found.flagged is None else found.flagged, tables.get("estimates")
+        ),
+        "productivity": lambda: charts.productivity(work.history, list(map(work.column, settings.productivity_by))),
     }
 
     def draw(name: str, width: int = 400) -> Markup:
         """A chart that has nothing to show is left out."""
         try:
             with quietly():
-                spec = drawings[name]().to_dict(validate=False)
+                return drawn(drawings[name]())
         except DataError:
             return Markup()
-        spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "config": _THEME}
-        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-        # Vega counts gradients across calls, which would make each run's page differ.
-        svg = re.sub(r'(id="|url\(#)gradient_\d+', rf"\1{name}-gradient", svg)
-        return Markup('<figure role="img" aria-label="{}">{}</figure>').format(spec["title"]["text"], Markup(svg))
 
     return draw
 

@@ -51,7 +51,7 @@ def test_outliers_and_new_projects_are_marked(history, new):
     flagged = history.effort.flag_outliers()
     chart = flagged.lazy().effort.plot.effort_by_size(history.effort.estimate(new))
     outliers = flagged["is_outlier"].sum()
-    counts = dict(plotted(chart)["kind"].value_counts().rows())
+    counts = {rows[0]["kind"]: len(rows) for rows in chart.to_dict()["datasets"].values()}
     assert counts == {"Past": 80 - outliers, "Outlier": outliers, "New, estimated": 4}
     assert set(counts) <= set(drawn(chart))
 

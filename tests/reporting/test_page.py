@@ -38,10 +38,8 @@ def test_the_charts_draw_names_stay_text_and_nothing_is_requested(tmp_path):
             charts = page.locator("figure:visible").all()
             assert len(charts) == 7
             for chart in charts:
-                assert chart.locator("svg").bounding_box()["width"] > 300
-                marks = chart.locator(".role-mark path").evaluate_all(
-                    "paths => paths.map(path => path.getBBox().width)"
-                )
+                assert chart.bounding_box()["width"] > 300
+                marks = chart.locator(".marks").evaluate_all("paths => paths.map(path => path.getBBox().width)")
                 assert max(marks) > 0
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert all(name in page.inner_text("#estimates table") for name in NAMES)
