@@ -11,7 +11,6 @@ from .estimation.verbs import analogy as analogy
 from .estimation.verbs import estimate as estimate
 from .estimation.verbs import explain as explain
 from .estimation.verbs import fit as fit
-from .estimation.verbs import portfolio as portfolio
 from .estimation.verbs import what_if as what_if
 from .estimator import EffortRegressor as EffortRegressor
 from .evaluation.backtest import backtest as backtest
@@ -36,6 +35,9 @@ from .models.scikit_learn import Sklearn as Sklearn
 from .outliers.flag import drop_outliers as drop_outliers
 from .outliers.flag import flag_outliers as flag_outliers
 from .outliers.mantel import mantel_test as mantel_test
+from .planning.forecast import forecast as forecast
+from .planning.portfolio import portfolio as portfolio
+from .planning.schedule import schedule as schedule
 from .quality_rules.verbs import quality as quality
 from .reporting.run import report as report
 from .repository.store import Repository as Repository

@@ -1,5 +1,6 @@
 """Methods by name, so that one spelling serves Polars, SQL, TOML and the command line."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, fields
 from importlib import import_module
@@ -66,3 +67,11 @@ def check_between(option: str, value: object, low: float, high: float = float("i
     if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
         bounds = f"above {low:g}" if high == float("inf") else f"between {low:g} and {high:g}"
         raise DataError(Option(option), f" must be a number {bounds}; got {value!r}.")
+
+
+def is_period(value: object) -> bool:
+    """
+    >>> is_period("2w"), is_period("1mo"), is_period("epic")
+    (True, True, False)
+    """
+    return bool(re.fullmatch(r"[1-9]\d{0,3}(d|w|mo|q|y)", str(value)))

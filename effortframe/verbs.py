@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from effortframe.registry import is_period
 from effortframe.verb import Options, Verb
 
 _FIGURES = "estimate, low, high, expected, {quantiles}, p_overrun IF budget"
@@ -18,6 +19,21 @@ _PERCENTILES = "n BIGINT, p10, p25, median, p75, p90"
 
 def _productivity(options: Options) -> str:
     return f"bids.*, rate, percentile, {_PERCENTILES}" if "bids" in options else f"source.by, {_PERCENTILES}"
+
+
+def _backtest(options: Options) -> str:
+    key, totals = _ID, options.get("totals")
+    if totals is not None:
+        key = "period DATE" if is_period(totals) else "{totals} LIKE source.{totals}"
+    return f"model VARCHAR, repeat BIGINT, {key}, fold BIGINT, projects BIGINT IF totals, effort, estimate, low, high"
+
+
+def _schedule(options: Options) -> str:
+    both = "p_both IF deadline, " * (options.get("budget") is not None)
+    return (
+        "new.*, estimate, low, high, duration, duration_low, duration_high, staff, p_done IF deadline, "
+        f"p_within_budget IF budget, {both}notes VARCHAR"
+    )
 
 
 def _filled_cells(options: Options) -> str:
@@ -97,9 +113,20 @@ _LIST = (
         f"{_NEW_ID}, feature VARCHAR, value VARCHAR, typical VARCHAR, factor, width_share, notes VARCHAR",
     ),
     Verb(
-        "estimation.verbs:portfolio",
-        "One row for the total",
-        f"projects BIGINT, {_FIGURES}, sum_of_estimates, notes VARCHAR",
+        "planning.portfolio:portfolio",
+        "One row for the [total](planning.md#totals), or for each value of `by`",
+        f"new.by, projects BIGINT, {_FIGURES}, sum_of_estimates, {_REMAINING}, notes VARCHAR",
+    ),
+    Verb(
+        "planning.forecast:forecast",
+        "`backlog`, plus the [dates](planning.md#dates) `done`, `done_low` and `done_high`, and the effort until then",
+        "backlog.*, cumulative, cumulative_low, cumulative_high, done DATE, done_low DATE, done_high DATE, "
+        "p_done IF deadline, p_within_budget IF budget, notes VARCHAR",
+    ),
+    Verb(
+        "planning.schedule:schedule",
+        "`new`, plus its effort, [`duration`](planning.md#duration-and-staff) and `staff`",
+        _schedule,
     ),
     Verb(
         "estimation.percentiles:productivity",
@@ -116,7 +143,7 @@ _LIST = (
     Verb(
         "evaluation.backtest:backtest",
         "One row per model, repeat and project; see [evaluation](evaluation.md)",
-        f"model VARCHAR, repeat BIGINT, {_ID}, fold BIGINT, effort, estimate, low, high",
+        _backtest,
     ),
     Verb(
         "evaluation.score:score",

@@ -10,7 +10,7 @@ from effortframe.bridge.calls import Call
 from effortframe.data.names import ROLE_OPTIONS, ROLES, as_list, find, name_key
 from effortframe.database import literal, script
 from effortframe.errors import DataError, Option
-from effortframe.estimation.fitted import quantile_names
+from effortframe.estimation.figures import quantile_names
 from effortframe.imputation import IMPUTERS
 
 _CARRIER = re.compile(r"(?P<table>\w+)\.(?:\*|(?P<by>\w+)(?: OR (?P<default>\w+))?)")

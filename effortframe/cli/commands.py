@@ -18,7 +18,7 @@ from effortframe.errors import DataError, Option, counted, listing, quietly
 from effortframe.io.write import FORMATS, check_outputs, save
 from effortframe.spelling import for_shell
 from effortframe.verbs import VERBS
-from effortframe.workflow.options import Estimating, Names, Paths, Reading, Reporting, Switch, Testing, changed
+from effortframe.workflow.options import Backtesting, Estimating, Names, Paths, Reading, Reporting, Switch, changed
 
 app = App(
     name="effortframe",
@@ -115,7 +115,9 @@ def profile(
 
 
 @app.command(sort_key=2)
-def backtest(history: Files, /, *, output: Output = None, options: Annotated[Testing, FLATTENED] = Testing()) -> None:
+def backtest(
+    history: Files, /, *, output: Output = None, options: Annotated[Backtesting, FLATTENED] = Backtesting()
+) -> None:
     """Score a model on past projects, against baselines.
 
     Args:

@@ -43,6 +43,11 @@ def runs(labels: Ints) -> tuple[Ints, Ints]:
     return order, np.concatenate([[0], np.flatnonzero(np.diff(labels[order])) + 1, [len(labels)]])
 
 
+def summed(labels: Ints, values: Floats, count: int = 0) -> Floats:
+    """The sum of the values with each label, from 0 to the last, or to at least `count`."""
+    return np.asarray(np.bincount(labels, values, count), dtype=float)
+
+
 def spans(start: Ints, count: Ints) -> Ints:
     """`count[i]` positions from each `start[i]`.
 

@@ -10,7 +10,7 @@ from effortframe.core.arrays import Bools, Floats, Ints, combine, pattern_labels
 from effortframe.data.features import KINDS, Feature, Text
 from effortframe.data.features.category import coded
 from effortframe.data.marks import dropped_outliers, refuse_stacked_imputations, was_imputed
-from effortframe.data.names import Columns, as_text, chosen, find, fold, resolve, values_of
+from effortframe.data.names import Columns, as_text, chosen, find, fold, one_spelling, resolve, values_of
 from effortframe.data.outcome import Outcome
 from effortframe.data.projects import Origin, Projects
 from effortframe.data.validation import SIZE_RANGE, checked, days, unfinished, warn_of_unfinished
@@ -134,8 +134,22 @@ def groups(names: Sequence[str], *parts: Projects) -> list[Ints]:
     """A label for each combination of some carried columns, shared between the parts. A gap is a value of its own."""
     codes = np.empty((sum(map(len, parts)), len(names)), np.intp)
     for index, name in enumerate(names):
+        if parts[0].column(name).dtype.is_nested():
+            raise DataError(
+                f"Column {name!r} holds several values to a row, so it cannot make groups. Pick one for each row.",
+                column=name,
+            )
         codes[:, index] = np.fmax(coded(pl.concat(as_text(part.column(name)) for part in parts))[1], -1)
     return np.split(combine(codes), np.cumsum([len(part) for part in parts])[:-1])
+
+
+def group_label(column: pl.Series) -> pl.Series:
+    """A column as it names groups, with one spelling for each."""
+    return (
+        one_spelling(column.cast(pl.String)).replace("", None)
+        if column.dtype in (pl.String, pl.Categorical)
+        else column
+    )
 
 
 def positive_column(projects: Projects, name: str, gaps: bool) -> Floats:

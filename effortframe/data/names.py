@@ -34,6 +34,7 @@ ALWAYS_READ = (
     *NAMES,
     "finished",
     "spent",
+    "duration",
     "size_low",
     "size_high",
     "source",

@@ -9,23 +9,21 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats
-from effortframe.data.encoding import encode_like, positive_column
-from effortframe.data.names import ESTIMATED, Columns, Frame, eager, find, has_own, refuse_overwrite
+from effortframe.data.encoding import encode_like
+from effortframe.data.names import ESTIMATED, Columns, Frame, chosen, eager, has_own, refuse_overwrite
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted
 from effortframe.estimation.analogues import LISTED, analogues_of, names_of
 from effortframe.estimation.borrowing import histories, learn
 from effortframe.estimation.explanation import explanation
+from effortframe.estimation.figures import REMAINING, Quantiles, budgets, figures, has_progress, quantile_names
 from effortframe.estimation.learnt import Batch, batch_order, distribution_of
-from effortframe.estimation.notes import notes, of_portfolio, thin_history
-from effortframe.estimation.totals import total_of
+from effortframe.estimation.notes import notes, thin_history
+from effortframe.estimation.rollup import Work, rolled_up
 from effortframe.models.base import Model
 from effortframe.registry import check_between, check_count
-from effortframe.uncertainty.distribution import Distribution
 
-Quantiles = float | Sequence[float]
 Vary = Mapping[str, Sequence[Any]]
-REMAINING = ("remaining", "remaining_low", "remaining_high")
 _OPTIONAL = r"own_weight|p_overrun|p[\d.]+|remaining(_low|_high)?"
 
 
@@ -70,9 +68,9 @@ class Fitted:
         projects = self.encode(frame, [budget] if isinstance(budget, str) else [])
         batches = self.batches(projects)
         columns = figures(
-            distribution_of(batches), level, wanted, None if budget is None else _budgets(budget, projects)
+            distribution_of(batches), level, wanted, None if budget is None else budgets(budget, projects)
         )
-        if find(frame.columns, "spent") or find(frame.columns, "finished") or projects.outcome.at_least.any():
+        if has_progress(frame, projects):
             spent = zip(REMAINING, ("estimate", "low", "high"), strict=True)
             columns |= {name: columns[total] - projects.outcome.floor for name, total in spent}
         if self.borrows:
@@ -112,23 +110,25 @@ class Fitted:
         return scenarios(self, eager(new, "`new`"), vary, level)
 
     def portfolio(
-        self, new: Frame, *, level: float = 0.8, budget: float | None = None, quantiles: Quantiles = ()
+        self,
+        new: Frame,
+        *,
+        by: Columns = None,
+        total: bool = False,
+        level: float = 0.8,
+        budget: float | str | None = None,
+        quantiles: Quantiles = (),
     ) -> pl.DataFrame:
-        """The total for all of `new`, in one row. See `ef.portfolio`."""
+        """The total for all of `new`, or for each group. See `ef.portfolio`."""
         check_between("level", level, 0, 1)
-        if budget is not None:
-            check_between("budget", budget, 0)
-        projects, wanted = self.encode(eager(new, "`new`")), quantile_names(quantiles)
+        frame, wanted = eager(new, "`new`"), quantile_names(quantiles)
+        names = chosen(frame, by)
+        projects = self.encode(frame, [*names, *([budget] if isinstance(budget, str) else [])])
         if not len(projects):
             raise DataError("The portfolio is empty: ", Option("new"), " has no project.")
-        batches = self.batches(projects)
-        each = distribution_of(batches)
-        columns = figures(total_of(batches, each), level, wanted, budget)
-        columns |= {"expected": each.mean().sum(keepdims=True), "sum_of_estimates": each.point.sum(keepdims=True)}
-        noted = pl.concat(notes(batch, None) for batch in batches)[batch_order(batches)]
-        remarks = [thin_history(batches[0], {"this range": (1 + level) / 2, **wanted}), *of_portfolio(projects, noted)]
-        table = pl.DataFrame({"projects": [len(projects)], **columns}, nan_to_null=True)
-        return table.with_columns(notes=pl.lit(" ".join(filter(None, remarks)) or None, pl.String))
+        work = Work(frame, projects, self.batches)
+        levels = [names, []] if names and total else [names]
+        return pl.concat([rolled_up(frame, work, own, level, wanted, budget) for own in levels], how="diagonal")
 
     @property
     def coefficients(self) -> pl.DataFrame:
@@ -186,32 +186,7 @@ class Fitted:
         return batches
 
 
-def figures(
-    distribution: Distribution, level: float, quantiles: Mapping[str, float], budget: Floats | float | None
-) -> dict[str, Floats]:
-    """The columns that every estimate and every total has."""
-    low, high = distribution.interval(level)
-    columns = {"estimate": distribution.point, "low": low, "high": high, "expected": distribution.mean()}
-    columns |= {name: distribution.quantile(probability) for name, probability in quantiles.items()}
-    return columns if budget is None else columns | {"p_overrun": distribution.survival(budget)}
-
-
 def own_weights(batches: list[Batch]) -> Floats:
     return np.concatenate([batch.pipeline.predictor.own_weight(batch.filled) for batch in batches])[
         batch_order(batches)
     ]
-
-
-def quantile_names(quantiles: Quantiles) -> dict[str, float]:
-    """0.8 becomes the column p80."""
-    probabilities = list(quantiles) if isinstance(quantiles, Sequence) else [quantiles]
-    for probability in probabilities:
-        check_between("quantiles", probability, 0, 1)
-    return {f"p{100 * probability:g}": probability for probability in probabilities}
-
-
-def _budgets(budget: float | str, projects: Projects) -> Floats:
-    if not isinstance(budget, str):
-        check_between("budget", budget, 0)
-        return np.full(len(projects), float(budget))
-    return positive_column(projects, budget, gaps=True)

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import members
-from effortframe.data.encoding import encode, encode_like, groups, positive_column
-from effortframe.data.names import Columns, Frame, chosen, eager, one_spelling, refuse_overwrite
+from effortframe.data.encoding import encode, encode_like, group_label, groups, positive_column
+from effortframe.data.names import Columns, Frame, chosen, eager, refuse_overwrite
 from effortframe.errors import DataError, counted, warn
 from effortframe.registry import check_count
 
@@ -48,7 +48,7 @@ def productivity(
     table = grouped.agg(pl.col("first").first(), pl.len().cast(pl.Int64).alias("n"), *figures)
     if offered_in is None:
         refuse_overwrite(pl.DataFrame(schema=names), ["n", *PERCENTILES], "productivity")
-        labels = [_label(past.column(name)).gather(table["first"]).alias(name) for name in names]
+        labels = [group_label(past.column(name)).gather(table["first"]).alias(name) for name in names]
         result = pl.DataFrame([*labels, *table.drop("cell", "first")])
         return result.sort(pl.nth(range(len(names))), nulls_last=True) if names else result
     offer, own = offers[0], offer_cells[0]
@@ -65,11 +65,3 @@ def productivity(
     added = added.join(table, on="cell", how="left", maintain_order="left").drop("cell", "first")
     refuse_overwrite(offered_in, added.columns, "productivity")
     return offered_in.hstack(added.with_columns(pl.col("n").fill_null(0)))
-
-
-def _label(column: pl.Series) -> pl.Series:
-    return (
-        one_spelling(column.cast(pl.String)).replace("", None)
-        if column.dtype in (pl.String, pl.Categorical)
-        else column
-    )

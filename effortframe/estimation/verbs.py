@@ -5,7 +5,8 @@ from typing import Any
 import polars as pl
 
 from effortframe.data.names import Columns, Frame, eager
-from effortframe.estimation.fitted import Fitted, Quantiles, Vary
+from effortframe.estimation.figures import Quantiles
+from effortframe.estimation.fitted import Fitted, Vary
 from effortframe.models import MODELS
 from effortframe.models.base import ModelLike, as_model
 
@@ -130,22 +131,3 @@ def explain(
     factor rests on one past project.
     """
     return fit(history, features, model, others=others).explain(new)
-
-
-def portfolio(
-    history: Frame,
-    new: Frame,
-    features: Columns = None,
-    model: ModelLike = "auto",
-    *,
-    level: float = 0.8,
-    budget: float | None = None,
-    quantiles: Quantiles = (),
-    others: Frame | None = None,
-) -> pl.DataFrame:
-    """The total effort of all the projects in `new`, as one row with the columns that `estimate` adds.
-
-    The range allows for the error that the projects share. `estimate` is about the total's median, which is usually
-    above `sum_of_estimates`.
-    """
-    return fit(history, features, model, others=others).portfolio(new, level=level, budget=budget, quantiles=quantiles)

@@ -25,11 +25,11 @@ class Split(NamedTuple):
         return np.flatnonzero(rest if self.cut_off is None else rest & (known_from(projects) < self.cut_off))
 
 
-def default_cv(projects: Projects, repeats: int | None, min_history: int) -> Literal["kfold", "time"]:
+def default_cv(projects: Projects, when: Floats, repeats: int | None, min_history: int) -> Literal["kfold", "time"]:
     """Time order wherever the dates allow it: shuffled folds let later projects teach earlier ones."""
     if np.isnan(projects.when).mean() > 0.5:
         return "kfold"
-    if (repeats or 1) == 1 and len(_ready(projects, min_history)[1]) >= FEWEST_IN_TIME:
+    if (repeats or 1) == 1 and len(_ready(projects, when, min_history)) >= FEWEST_IN_TIME:
         return "time"
     why = "repeats need random folds" if (repeats or 1) > 1 else "too few started after enough others had finished"
     warn(FlatteryWarning(f"The projects have dates, but {why}, so the folds are shuffled. The scores may flatter."))
@@ -59,8 +59,8 @@ def random_splits(units: Ints, cv: str, folds: int, repeats: int, seed: int) -> 
         yield from (Split(repeat, fold, rows) for fold, rows in enumerate(parts[1:] if cv == "halves" else parts))
 
 
-def time_splits(projects: Projects, windows: int, min_history: int) -> list[Split]:
-    """Each project is estimated from those that finished before it started.
+def time_splits(projects: Projects, when: Floats, windows: int, min_history: int) -> list[Split]:
+    """Each project is estimated from those that finished before `when` it is asked about.
 
     With more start dates than `windows`, neighbouring ones share the history of the earliest among them.
     """
@@ -72,7 +72,7 @@ def time_splits(projects: Projects, windows: int, min_history: int) -> list[Spli
             "With only one of start_date and finish_date, projects are taken to last no time, so a project may learn "
             "from one that overlapped it. Give both for a strict test."
         )
-    when, ready = _ready(projects, min_history)
+    ready = _ready(projects, when, min_history)
     if not len(ready):
         raise DataError(
             f"No project started after {min_history} others had finished. Lower ",
@@ -93,10 +93,14 @@ def time_splits(projects: Projects, windows: int, min_history: int) -> list[Spli
     return [Split(0, fold, ready[rows], float(starts[fold])) for fold, rows in enumerate(parts)]
 
 
-def _ready(projects: Projects, min_history: int) -> tuple[Floats, Ints]:
-    """When each project was estimated, and those that had enough history by then."""
-    when = projects.finish if np.isnan(projects.start).all() else projects.start
-    return when, np.flatnonzero(~np.isnan(when) & (np.searchsorted(np.sort(known_from(projects)), when) >= min_history))
+def _ready(projects: Projects, when: Floats, min_history: int) -> Ints:
+    """The projects that had enough history when they were estimated."""
+    return np.flatnonzero(~np.isnan(when) & (np.searchsorted(np.sort(known_from(projects)), when) >= min_history))
+
+
+def asked_on(projects: Projects) -> Floats:
+    """When each project's estimate was needed."""
+    return projects.finish if np.isnan(projects.start).all() else projects.start
 
 
 def known_from(projects: Projects) -> Floats:

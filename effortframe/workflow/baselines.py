@@ -1,6 +1,7 @@
 """The chosen model's backtest, beside the baselines and the managers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from effortframe.evaluation.compare import compare
 from effortframe.evaluation.score import score
 from effortframe.models.base import Model, Prediction, Predictor, as_model
 from effortframe.workflow.job import Job
-from effortframe.workflow.options import Testing
+from effortframe.workflow.options import Backtesting, Testing
 
 MANAGERS = "managers"
 
@@ -65,10 +66,13 @@ def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dic
         for name, failure in failures.items():
             if failure:
                 warn(f"Left out the baseline {name!r}. ", failure)
+    asked = _asked(work, options)
+    if options.manager and asked:
+        raise DataError(Option("manager"), " is for single efforts, so it cannot go with ", Option(min(asked)), ".")
     if options.manager:
         own = results.filter(pl.col("model") == work.model.name)
         results = pl.concat([results, _managers(own, history, resolve(history.columns, work.column(options.manager)))])
-    rivals = {"comparison": compare(results)} if results["model"].n_unique() > 1 else {}
+    rivals = {"comparison": compare(results)} if results["model"].n_unique() > 1 and "totals" not in asked else {}
     return {"scores": score(results), **rivals, "backtest": results}
 
 
@@ -84,7 +88,14 @@ def _backtest(work: Job, history: pl.DataFrame, models: dict[str, Model], option
         min_history=options.min_history,
         level=options.level,
         seed=options.seed,
+        **_asked(work, options),
     )
+
+
+def _asked(work: Job, options: Testing) -> dict[str, Any]:
+    """What to score in place of each project's effort. A report always scores that."""
+    asked = {"totals": options.totals, "outcome": options.outcome} if isinstance(options, Backtesting) else {}
+    return {name: work.column(value) for name, value in asked.items() if value}
 
 
 def _failure(work: Job, history: pl.DataFrame, models: dict[str, Model], options: Testing) -> DataError | None:

@@ -18,11 +18,11 @@ def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
     """`given` has the verb's own options. A table is a path there, and a column goes by either of its names."""
     check_options(verb, given)
     arguments: dict[str, Any] = {verb.new: work.new} if verb.new else {}
-    shared = {"features": work.features, "model": work.model, "level": work.options.level}
+    shared = {"features": work.features, "model": work.model, "models": work.model, "level": work.options.level}
     arguments |= {name: value for name, value in shared.items() if name in verb.parameters}
     for name, value in verb.typed(given).items():
         kinds = verb.kinds(name)
-        names_columns = pl.Expr in kinds or name in ("budget", "vary", "bid", "driver")
+        names_columns = pl.Expr in kinds or name in ("budget", "totals", "vary", "bid", "driver")
         arguments[name] = (
             work.table(value) if name in verb.tables else _renamed(value, work) if names_columns else value
         )

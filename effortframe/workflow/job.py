@@ -10,7 +10,8 @@ import polars as pl
 from effortframe.data.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
 from effortframe.data.presets import Preset, recognised
 from effortframe.errors import DataError, Option, counted, warn
-from effortframe.estimation.fitted import REMAINING, Fitted, quantile_names
+from effortframe.estimation.figures import REMAINING, quantile_names
+from effortframe.estimation.fitted import Fitted
 from effortframe.estimation.verbs import fit
 from effortframe.models import MODELS
 from effortframe.models.base import Model

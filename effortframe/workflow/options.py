@@ -194,6 +194,16 @@ class Testing(Modelling):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Backtesting(Testing):
+    """What a backtest scores."""
+
+    totals: Annotated[str | None, _BACKTEST] = None
+    """Scores the totals of a period such as 1mo, or of each value of a column."""
+    outcome: Annotated[str | None, _BACKTEST] = None
+    """Scores durations in place of efforts: the word duration, or a column of them."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reporting(Estimating, Testing):
     """What a report says, besides."""
 
