@@ -12,7 +12,7 @@ SELECT COLUMNS(lambda c: NOT starts_with(c, '__effortframe_')) FROM (
     SELECT * $renames FROM (
         -- Empty tables, which put the columns in order.
         $layout
-        SELECT __effortframe_place, $selected FROM __effortframe_answer $join
+        SELECT __effortframe_place, $selected FROM $rows
     )
 )
 $order

@@ -13,12 +13,13 @@ from effortframe.database import identifier, literal, script
 _ALWAYS_READ = [*ALWAYS_READ, "model"]
 _CARRIER, _OWN = "__effortframe_carrier", "NOT starts_with(c, '__effortframe_')"
 _MATCH = f"__effortframe_source_row = {ROW}"
-_BY_NUMBER = f"JOIN {_CARRIER} ON {_MATCH}"
-# Where the rows keep their order, this needs neither a hash table nor a sort. Row 0 is one that was left out, and
-# NULL is what DuckDB pairs with the rest of the carrier once a LIMIT has stopped the answer.
+_ANSWER = "__effortframe_answer"
+_BY_NUMBER = f"{_ANSWER} JOIN {_CARRIER} ON {_MATCH}"
+# Where the rows keep their order, this needs neither a hash table nor a sort, and only the narrow right side is copied.
+# Row 0 is one that was left out, and NULL is what DuckDB pairs with the rest of one side after a LIMIT.
 _SIDE_BY_SIDE = (
-    f"POSITIONAL JOIN {_CARRIER} WHERE CASE WHEN {_MATCH} THEN true "
-    "WHEN __effortframe_source_row > 0 THEN error('The rows are out of order.') END"
+    f"{_CARRIER} POSITIONAL JOIN {_ANSWER} WHERE CASE WHEN {_MATCH} THEN true "
+    f"WHEN __effortframe_source_row > 0 AND {ROW} > 0 THEN error('The rows are out of order.') END"
 )
 _QUALIFIED = re.compile(r'(?:[^".]+|"(?:[^"]|"")+")(?:\.(?:[^".]+|"(?:[^"]|"")+"))*')
 
@@ -57,7 +58,7 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
         optional="".join(optional),
         layout=_layout(shape),
         selected=", ".join([*_carried(shape), *added]),
-        join="" if not shape.carrier else _BY_NUMBER if shape.rearranges else _SIDE_BY_SIDE,
+        rows=_ANSWER if not shape.carrier else _BY_NUMBER if shape.rearranges else _SIDE_BY_SIDE,
         order="ORDER BY __effortframe_place" if shape.rearranges else "",
         renames=_renaming(names),
     )
