@@ -53,7 +53,7 @@ def flags_of(command: str) -> frozenset[str]:
     return frozenset(name for argument in app[command].assemble_argument_collection() for name in argument.names)
 
 
-def guarded(output: Path | None, *paths: Path | Sequence[Path] | None) -> list[Path]:
+def guarded(output: Path | None, *paths: Path | str | Sequence[Path] | None) -> list[Path]:
     """The inputs that were given. A bad output is refused before the work, not after it."""
     from effortframe.workflow.sources import files_of
 
@@ -79,7 +79,7 @@ def estimate(
     """
     from effortframe.workflow.job import job_from
 
-    inputs = guarded(output, history, also, new)
+    inputs = guarded(output, history, also, new, options.others)
     work = job_from([history, *also], options, new)
     if not work.new.height:
         say(NOTHING_TO_ESTIMATE)
@@ -126,7 +126,7 @@ def backtest(
     from effortframe.workflow.baselines import against_baselines
     from effortframe.workflow.job import job_from
 
-    inputs = guarded(output, history)
+    inputs = guarded(output, history, options.others)
     work = job_from(history, options)
     tables = against_baselines(work, work.history, options)
     if output is None:

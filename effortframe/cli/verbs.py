@@ -39,7 +39,7 @@ def _command(verb: Verb) -> Callable[..., None]:
         parts = [source, *given.pop("also", ())]
         shared = {name: given.pop(name) for name in list(given) if not name.startswith("own_")}
         given = {name.removeprefix("own_"): value for name, value in given.items() if value is not None}
-        inputs = guarded(output, parts, new, *(given.get(name) for name in verb.tables))
+        inputs = guarded(output, parts, new, shared.get("others"), *(given.get(name) for name in verb.tables))
         if verb.passes_options_on:
             given |= shared.pop("options", {})
         options = (Estimating if verb.new else Modelling)(**{**verb.defaults, **shared})

@@ -88,6 +88,7 @@ def _backtest(work: Job, history: pl.DataFrame, models: dict[str, Model], option
         min_history=options.min_history,
         level=options.level,
         seed=options.seed,
+        others=work.others,
         **_asked(work, options),
     )
 

@@ -10,7 +10,7 @@ from effortframe.errors import DataError, Option, unknown
 from effortframe.verb import Verb
 from effortframe.workflow.job import Job
 
-SHARED = ("features", "model", "level")  # a job has these already
+SHARED = ("features", "model", "level", "others")  # a job has these already
 RECORDED = ("portfolio", "forecast")  # the ledger takes these, besides estimates
 
 
@@ -18,7 +18,13 @@ def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
     """`given` has the verb's own options. A table is a path there, and a column goes by either of its names."""
     check_options(verb, given)
     arguments: dict[str, Any] = {verb.new: work.new} if verb.new else {}
-    shared = {"features": work.features, "model": work.model, "models": work.model, "level": work.options.level}
+    shared = {
+        "features": work.features,
+        "model": work.model,
+        "models": work.model,
+        "level": work.options.level,
+        "others": work.others,
+    }
     arguments |= {name: value for name, value in shared.items() if name in verb.parameters}
     for name, value in verb.typed(given).items():
         kinds = verb.kinds(name)

@@ -16,7 +16,7 @@ from effortframe.estimation.verbs import fit
 from effortframe.models import MODELS
 from effortframe.models.base import Model
 from effortframe.workflow import sources
-from effortframe.workflow.options import Estimating, Modelling
+from effortframe.workflow.options import REFERENCE, Estimating, Modelling
 from effortframe.workflow.sources import Source
 
 
@@ -95,12 +95,23 @@ class Job:
 
     @cached_property
     def fitted(self) -> Fitted:
-        return fit(self.history, self.features, self.model)
+        return fit(self.history, self.features, self.model, others=self.others)
+
+    @cached_property
+    def others(self) -> pl.DataFrame | None:
+        if self.options.others == REFERENCE:
+            from effortframe.datasets import reference
+
+            return reference()
+        return self.table(self.options.others) if self.options.others else None
 
     def table(self, source: Source) -> pl.DataFrame:
         """A further table, such as donors, with the roles that apply to it."""
-        frame = sources.read_history(source, replace(self.options, sheet=None, header=None, footer=None, text=()))
-        return sources.prepared(frame, **sources.preparation(self.options, frame.columns))
+        plain = replace(self.options, sheet=None, header=None, footer=None, text=(), preset=None)
+        frame, options = sources.recognising(source, plain)
+        if options.preset and self.options.preset:  # the user's own may extend the one that was recognised
+            options = replace(options, preset=self.options.preset)
+        return sources.prepared(frame, **sources.preparation(options, frame.columns))
 
     def record(self, results: pl.DataFrame, **about: Any) -> None:
         from effortframe.repository.store import connect
@@ -198,9 +209,9 @@ def _prepared_new(new: pl.DataFrame, options: Modelling, tracker: Preset | None,
         options = replace(options, preset=(options.preset or recognised(new.columns)) if is_export else None)
     arguments = sources.preparation(options, new.columns)
     if options.size and "size" not in arguments:
-        if find(new.columns, "size") is None:
+        if not any(find(new.columns, name) for name in ("size", "size_low")):
             arguments["size"] = options.size
-        else:
+        elif find(new.columns, "size"):
             warn(f"The new projects have no column {options.size!r}, so their 'size' is taken to be in the same unit.")
     try:
         new = sources.prepared(new, **arguments)

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, Token
 
+REFERENCE = "reference"  # as `others`
+
 
 def split(text: str) -> list[str]:
     """Double quotes keep a comma inside a name."""
@@ -143,6 +145,8 @@ class Modelling(Reading):
     """An option of the model, such as k=5, outliers=cooks or impute.k=3. Repeat it for each."""
     embed: Annotated[str | None, _MODEL, Parameter(metavar="NAME|FOLDER")] = None
     """A sentence model for the text, such as Xenova/all-MiniLM-L6-v2. It needs the extra of the same name."""
+    others: Annotated[str | None, _MODEL, Parameter(metavar="FILE")] = None
+    """Other organisations' projects to borrow from, or the word reference for the public function-point sets."""
     level: Annotated[float, _MODEL] = 0.8
     """How often a range should hold the actual effort."""
     quality: Annotated[Switch, _MODEL] = False

@@ -1,11 +1,17 @@
+import inspect
 import subprocess
 import sys
+from dataclasses import fields
 
 import polars as pl
 import pytest
 
+import effortframe as ef
+from effortframe.cli.commands import flags_of
 from effortframe.cli.terminal import show
 from effortframe.models import MODELS
+from effortframe.verbs import VERBS
+from effortframe.workflow.options import Reading
 
 
 def imported_by(*words):
@@ -76,3 +82,15 @@ def test_a_narrow_screen_cuts_no_digit(capsys, monkeypatch):
     screen = capsys.readouterr().out
     assert all(f"1,234,56{n}" in screen for n in range(9))
     assert screen.count("word") == 30
+
+
+@pytest.mark.parametrize("name", [name for name in VERBS if name != "prepare"])
+def test_each_option_of_a_verb_is_an_option_of_its_command(name):
+    verb, flags = VERBS[name], flags_of(name.replace("_", "-"))
+    lacking = {option for option in verb.parameters if f"--{option.replace('_', '-')}" not in flags}
+    assert lacking <= {verb.new, "models", "n_jobs"}
+
+
+def test_each_option_of_prepare_and_read_is_an_option_of_every_command():
+    given = {*VERBS["prepare"].parameters, *list(inspect.signature(ef.read).parameters)[1:]}
+    assert given == {option.name for option in fields(Reading)}

@@ -115,3 +115,21 @@ def test_a_night_with_nothing_to_estimate_is_no_failure(run, command):
 def test_sql_on_standard_input_ignores_the_locale(run, monkeypatch, encoding):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("SELECT 'Équipe' AS t".encode(encoding)), "cp1252"))
     assert run("sql :memory:").table.item() == "Équipe"
+
+
+@pytest.mark.parametrize("own", [0, 6])
+def test_others_lend_to_a_short_history(run, history, new, own):
+    others = history.tail(60).select("size", "effort", source=pl.lit("elsewhere"))
+    others.write_csv("others.csv")
+    pl.concat([history.head(own), new], how="diagonal_relaxed").write_csv("all.csv")
+    expected = ef.estimate(history.head(own), new, others=others)
+    assert_frame_equal(run("estimate all.csv --others others.csv").table[FIGURES], expected[FIGURES])
+    total = run("portfolio all.csv --others others.csv").table
+    assert total["estimate"].item() == ef.portfolio(history.head(own), new, others=others)["estimate"].item()
+
+
+def test_a_guessed_size_needs_no_column_of_the_historys(run, history):
+    history.rename({"size": "UFP"}).write_csv("own.csv")
+    (guess := pl.DataFrame({"size_low": [100], "size_high": [300]})).write_csv("guess.csv")
+    found = run("estimate own.csv guess.csv --size UFP").table
+    assert found["high"].item() == ef.estimate(history, guess)["high"].item()
