@@ -3,9 +3,9 @@
 import argparse
 import secrets
 
-from benchmarks import contests, overheads, verbs
+from benchmarks import contests, overheads, tickets, verbs
 
-PARTS = {"peers": contests.rows, "verbs": verbs.rows, "overheads": overheads.rows}
+PARTS = {"peers": contests.rows, "verbs": verbs.rows, "overheads": overheads.rows, "tickets": tickets.rows}
 
 
 def main() -> None:

@@ -80,7 +80,7 @@ def shape(call: Call) -> Shape:
         case "ampute":
             return replace(declared, rewrites=[Rewrite(chosen)])
         case "estimate" | "analogy":
-            return replace(declared, drops=r"estimate|low|high|expected|notes|p_overrun|p[\d.]+")
+            return replace(declared, drops=r"estimate|low|high|expected|notes|p_overrun|nearest_points|p[\d.]+")
     return declared
 
 

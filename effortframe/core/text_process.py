@@ -25,7 +25,7 @@ WORDS, FIELDS, JOINT, DRIFT, NOISE = 0.15, 0.3, 0.9, 0.12, 0.4
 BY_WORDS, BY_FIELDS = 1.8, 2.0  # how fast the joint term fades
 MEMORY = 0.07  # of the history's period
 SAMPLE = 800  # the latest rows choose the `Strength`
-DOUBT = 5.0  # the log likelihood ratio that it takes to leave the usual one
+DOUBT = 1.5  # the log likelihood ratio that it takes to believe in fields, and again in text
 COMMON = 30  # a column that one row in so many has is multiplied as a dense one
 
 
@@ -95,7 +95,7 @@ class _Product:
 
 
 def best_strength(rows: Rows, y: Floats) -> Strength:
-    """By marginal likelihood. The usual strength stands unless another is clearly better."""
+    """By marginal likelihood. An unusual strength needs more evidence."""
     rows, y = rows.take(slice(-SAMPLE, None)), y[-SAMPLE:]
     if len(y) < 4 or not np.ptp(y):
         return NOTHING
@@ -108,7 +108,8 @@ def best_strength(rows: Rows, y: Floats) -> Strength:
             ones, white = solved[:, 0], solved[:, 1]
             misfit = white @ white - (ones @ white) ** 2 / (ones @ ones)
             volume = np.log(root.diagonal()).sum(dtype=float) + np.log(ones @ ones) / 2
-            evidence[Strength(text, signal)] = -(len(y) - 1) * np.log(misfit) / 2 - volume - DOUBT * (signal != 1)
+            doubt = DOUBT * (1 + text + 2 * (signal != 1))
+            evidence[Strength(text, signal)] = -(len(y) - 1) * np.log(misfit) / 2 - volume - doubt
     return max(evidence, key=evidence.__getitem__)
 
 

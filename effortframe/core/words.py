@@ -32,10 +32,12 @@ class Bag(NamedTuple):
         >>> Bag.of(pl.Series(["Fix {code}\\n  at a.B.c(B.java:7)\\n  at a.B.d(B.java:9)"])).words.to_list()
         ['code', 'fix', 'stacktrace', '{', '}']
         """
-        plain = texts.str.replace_all(_FRAMES, "stacktrace\n").str.normalize("NFKC").str.to_lowercase()
-        lists = plain.str.extract_all(_WORD)
+        # Splitting at spaces is far quicker than a regular expression, which then sees each distinct piece once.
+        split = texts.str.replace_all(_FRAMES, "stacktrace\n").str.split(" ")
+        pieces = split.explode().drop_nulls().unique()
+        lists = pieces.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
         words = lists.explode().drop_nulls().unique().sort()
-        return cls(words, tally(lists, words))
+        return cls(words, tally(split, pieces) @ tally(lists, words))
 
 
 def tally(lists: pl.Series, items: pl.Series) -> Sparse:

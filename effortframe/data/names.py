@@ -38,6 +38,7 @@ ALWAYS_READ = (
     "size_low",
     "size_high",
     "source",
+    "story_points",
     *IMPUTED,
     *FLAGGED,
     DROPPED,

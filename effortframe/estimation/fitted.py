@@ -19,12 +19,13 @@ from effortframe.estimation.explanation import explanation
 from effortframe.estimation.figures import REMAINING, Quantiles, budgets, figures, has_progress, quantile_names
 from effortframe.estimation.learnt import Batch, batch_order, distribution_of
 from effortframe.estimation.notes import notes, thin_history
+from effortframe.estimation.points import nearest, scale_of
 from effortframe.estimation.rollup import Work, rolled_up
 from effortframe.models.base import Model
 from effortframe.registry import check_between, check_count
 
 Vary = Mapping[str, Sequence[Any]]
-_OPTIONAL = r"own_weight|p_overrun|p[\d.]+|remaining(_low|_high)?"
+_OPTIONAL = r"own_weight|p_overrun|nearest_points|p[\d.]+|remaining(_low|_high)?"
 
 
 class Summary(dict[str, Any]):
@@ -53,7 +54,7 @@ class Fitted:
     ) -> None:
         self.model, self.borrows = model, others is not None
         self._history, lenders = histories(history, others, features, [model])
-        self._names = names_of(history, label)
+        self._names, self._points = names_of(history, label), scale_of(history, self._history)
         self.learnt = learn(model, self._history, lenders)
 
     def __repr__(self) -> str:
@@ -75,6 +76,8 @@ class Fitted:
             columns |= {name: columns[total] - projects.outcome.floor for name, total in spent}
         if self.borrows:
             columns["own_weight"] = own_weights(batches)
+        if self._points is not None:
+            columns["nearest_points"] = nearest(self._points, columns["estimate"])
         if has_own(frame, ESTIMATED):
             # Figures from an earlier run would contradict the new ones.
             names = frame.columns

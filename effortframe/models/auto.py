@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from effortframe.data.projects import Projects
-from effortframe.errors import DataError, Option
+from effortframe.errors import DataError, Option, warn
 from effortframe.models.auto_process import ProcessPredictor
 from effortframe.models.base import Model, Predictor
 
@@ -38,6 +38,8 @@ class Auto(Model):
         return self.impute == "auto"
 
     def fit(self, history: Projects) -> Predictor:
+        if self.embed is not None and all(feature.kind != "text" for feature in history.features):
+            warn(Option("embed"), " does nothing, since no feature is free text. Name one in ", Option("text"), ".")
         if history.is_plain.all():
             return ProcessPredictor(history, self.recency)
         from effortframe.models.auto_text import text_predictor

@@ -64,6 +64,9 @@ class TextPredictor(Predictor):
         if self.numbers and self._informed:
             gain = np.abs(self._y[self._latest]) - np.abs(self._forward_errors)
             self._informed = bool(gain.mean() > SURE * gain.std() / np.sqrt(len(gain)))
+        elif self._informed:
+            y = self._y[self._latest]
+            self._informed = bool(np.abs(y - self._left_out).mean() < np.abs(y - np.median(self._y)).mean())
 
     @cached_property
     def optimism(self) -> float:  # type: ignore[override]
@@ -135,11 +138,11 @@ class TextPredictor(Predictor):
         amounts = self.process.by_term(rows)
         if self._ridge:
             amounts += self._ridge.by_term(rows) * self._trust[0]
-        for column in self.reader.texts:
+        for column, times in self.reader.repeats.items():
             bag = Bag.of(new.features[column].decoded(new.values[:, column]))
             cells = self.reader.vocabulary.by_word(bag, whole, amounts).tocoo()
-            table = {"at": cells.row, "word": bag.words.gather(cells.col), "effect": cells.data * self._y.std()}
-            effects[column] = pl.DataFrame(table)
+            effect = cells.data * times * self._y.std()
+            effects[column] = pl.DataFrame({"at": cells.row, "word": bag.words.gather(cells.col), "effect": effect})
         return effects
 
     def details(self) -> dict[str, Any]:

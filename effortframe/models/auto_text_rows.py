@@ -11,6 +11,7 @@ from effortframe.data.features import Labels, Text
 from effortframe.data.projects import Projects
 from effortframe.models.embeddings import embedded
 
+TITLE = 3  # times that the words of the shortest of several texts count, or a long description would drown them
 MEANING = 0.5  # the share of an embedding in the likeness of two texts
 
 
@@ -19,7 +20,7 @@ class Reader:
 
     def __init__(self, history: Projects, dated: bool, embed: str | None) -> None:
         self.texts = [column for column, feature in enumerate(history.features) if isinstance(feature, Text)]
-        # An embedding reads only the start of a ticket, so its summary must come before its description.
+        # The shortest is the title. It goes first, since an embedding reads only the start of a ticket.
         self.texts.sort(key=lambda column: _texts(history, column).str.len_bytes().sum())
         self.embed = embed if self.texts else None
         discrete = [column for column in np.flatnonzero(history.is_category).tolist() if column not in self.texts]
@@ -33,29 +34,31 @@ class Reader:
         self._period = self._last - np.fmin.reduce(ended)
         self.dated = bool(dated and np.isnan(ended).mean() < 0.5 and self._period > 0)
 
-        text = self.text(history)
-        self.vocabulary, words = Vocabulary.learn(text)
-        meaning = self._meaning(text)
+        self.repeats = dict.fromkeys(self.texts, 1) | dict.fromkeys(self.texts[:-1][:1], TITLE)
+        self.vocabulary, words = Vocabulary.learn(self.text(history))
+        meaning = self._meaning(history)
         self._centre = meaning.mean(axis=0)
         self.past = self._rows(history, words, meaning, np.nan_to_num(self.time(ended), nan=-0.5))
 
     def __call__(self, new: Projects) -> Rows:
         """Work that has no date, or is known to be open, is still to be done, however long ago it was written down."""
-        text, time = self.text(new), self.time(new.when)
+        time = self.time(new.when)
         time = np.where(np.isnan(time) | new.outcome.unfinished, np.fmax(time, 0), time)
-        return self._rows(new, self.vocabulary(text), self._meaning(text), time)
+        return self._rows(new, self.vocabulary(self.text(new)), self._meaning(new), time)
 
     def text(self, projects: Projects) -> pl.Series:
-        if not self.texts:
-            return pl.repeat("", len(projects), eager=True)
-        return pl.select(pl.concat_str([_texts(projects, column) for column in self.texts], separator="\n")).to_series()
+        return _joined(projects, [column for column, times in self.repeats.items() for _ in range(times)])
 
     def time(self, days: Floats) -> Floats:
         """From -1 at the history's beginning to 0 at its end."""
         return (days - self._last) / self._period if self.dated else np.zeros(len(days))
 
-    def _meaning(self, text: pl.Series) -> Singles:
-        return embedded(self.embed, text) if self.embed else np.zeros((len(text), 0), np.float32)
+    def _meaning(self, projects: Projects) -> Singles:
+        """Of the whole ticket, and of its title."""
+        if not self.embed:
+            return np.zeros((len(projects), 0), np.float32)
+        whole = embedded(self.embed, _joined(projects, self.texts))
+        return whole + embedded(self.embed, _texts(projects, self.texts[0])) if len(self.texts) > 1 else whole
 
     def _rows(self, projects: Projects, words: Sparse, meaning: Singles, time: Floats) -> Rows:
         if self.embed:
@@ -71,6 +74,11 @@ class Reader:
 def ends(history: Projects) -> Floats:
     """A past ticket is dated by its finish. Of those that started lately, only the quick ones are in a history."""
     return np.where(np.isnan(history.finish), history.start, history.finish)
+
+
+def _joined(projects: Projects, columns: list[int]) -> pl.Series:
+    texts = [_texts(projects, column) for column in columns] or [pl.repeat("", len(projects), eager=True)]
+    return pl.select(pl.concat_str(texts, separator="\n")).to_series()
 
 
 def _texts(projects: Projects, column: int) -> pl.Series:
