@@ -1,4 +1,4 @@
-"""The three worked cases, run as their users would."""
+"""The worked cases, run as their users would."""
 
 import os
 import runpy
@@ -33,6 +33,13 @@ def test_an_analysts_bid(data, monkeypatch):
         results = run("bid.py", monkeypatch, data / "kitchenham.arff")
     assert results["verdicts"]["verdict"].to_list() == ["worse", "worse", "no clear difference"]
     assert results["bids"].drop_nulls("high").height == 3
+
+
+def test_a_teams_backlog(monkeypatch):
+    with pl.Config():
+        results = run("tickets.py", monkeypatch, EXAMPLES / "jira.csv")
+    assert results["errors"]["estimate"].item() < 0.85 * results["errors"]["median"].item()
+    assert results["similar"].height == 5
 
 
 @pytest.mark.parametrize("source", ["sample", "generated"])

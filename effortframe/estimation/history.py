@@ -29,7 +29,7 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
                 column="size",
             )
     carry = [*carry, *(name for model in models for name in model.other_columns)]
-    history = encode_history(frame, features, carry=carry, text=[name for m in models for name in as_list(m.text)])
+    history = encode_history(frame, features, carry=carry, text=[name for m in models for name in as_list(m.free_text)])
     kept = np.logical_and.reduce([usable(history, model) for model in models])
     # Open work that nobody has started is no surprise.
     if (lost := ~kept & ~(history.outcome.unfinished & ~history.outcome.at_least)).any() and kept.any():

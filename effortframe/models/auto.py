@@ -39,7 +39,9 @@ class Auto(Model):
 
     def fit(self, history: Projects) -> Predictor:
         if self.embed is not None and all(feature.kind != "text" for feature in history.features):
-            warn(Option("embed"), " does nothing, since no feature is free text. Name one in ", Option("text"), ".")
+            warn(
+                Option("embed"), " does nothing, since no feature is free text. Name one in ", Option("free_text"), "."
+            )
         if history.is_plain.all():
             return ProcessPredictor(history, self.recency)
         from effortframe.models.auto_text import text_predictor

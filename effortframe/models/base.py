@@ -105,15 +105,15 @@ class Model(ABC):
     """`impute` and `outliers` each take a method's name, or a name with options: `{"method": "knn", "k": 3}`.
 
     Both steps are learnt from the history alone, and again in every fold of a backtest. `known` vouches for columns
-    that seem to give the effort away, but really are known before a project starts. `text` names features to read as
-    free text, though they look like categories.
+    that seem to give the effort away, but really are known before a project starts. `free_text` names features to
+    read as text, though they look like categories.
     """
 
     impute: Spec = "auto"
     outliers: Spec | None = None
     seed: int = 0
     known: str | Sequence[str] = ()
-    text: str | Sequence[str] = ()
+    free_text: str | Sequence[str] = ()
 
     # It aims at the median, so its estimate is read from its distribution. A published method keeps its own figure.
     centred: ClassVar[bool] = False
@@ -121,7 +121,7 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, least=0)
-        for option, names in (("known", self.known), ("text", self.text)):
+        for option, names in (("known", self.known), ("free_text", self.free_text)):
             if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
                 raise DataError(Option(option), f" must name columns; got {names!r}.")
         IMPUTERS.create(self.impute)

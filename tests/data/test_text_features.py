@@ -38,9 +38,9 @@ def test_the_summary_says_what_kind_a_column_is(values, dtype, kind):
 def test_the_kind_can_be_overridden():
     assert history(SENTENCES).effort.prepare(categorical=["x"]).effort.fit("x").summary()["kinds"] == {"x": "category"}
     short = history(["add login", "fix login"] * 60)
-    assert short.effort.fit("x", ef.Auto(text="x")).summary()["kinds"] == {"x": "text"}
+    assert short.effort.fit("x", ef.Auto(free_text="x")).summary()["kinds"] == {"x": "text"}
     with pytest.raises(ef.DataError, match="'y'"):
-        short.effort.fit("x", ef.Auto(text="y"))
+        short.effort.fit("x", ef.Auto(free_text="y"))
 
 
 def test_only_the_start_of_a_text_is_kept():

@@ -136,7 +136,7 @@ def test_a_backtest_learns_words_inside_each_fold():
 def test_tiny_histories_and_awkward_texts(n, size):
     new = pl.DataFrame({"summary": [None, "", "🙂 {code}\x00", "x" * 10**6], "labels": [None, [], ["b"], ["a"]]})
     history = worded(n).with_columns(labels=pl.lit(["a"]), **size)
-    fitted, new = history.effort.fit(["summary", "labels"], ef.Auto(text="summary")), new.with_columns(**size)
+    fitted, new = history.effort.fit(["summary", "labels"], ef.Auto(free_text="summary")), new.with_columns(**size)
     assert fitted.estimate(new)["estimate"].is_between(0.3, 50).all()
     assert fitted.explain(new)["factor"].is_finite().all()
     assert fitted.analogues(new, top=1)["distance"].is_finite().all()
