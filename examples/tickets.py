@@ -13,12 +13,12 @@ pl.Config(tbl_rows=20, tbl_cols=12, tbl_width_chars=140, float_precision=2, fmt_
 
 tickets = ef.read(sys.argv[1:]).effort.prepare(preset="jira")
 done, backlog = tickets.filter("finished").drop_nulls("effort"), tickets.filter(~pl.col("finished"))
-wanted = ["summary", "description", "issue_type", "assignee", "components", "story_points", "original_estimate"]
-features = [name for name in wanted if done[name].count()]
 
 # Estimate the latest quarter of the tickets from those that had finished before it began.
 cut = done["start_date"].quantile(0.75)
 past, later = done.filter(pl.col("finish_date") < cut), done.filter(pl.col("start_date") >= cut)
+wanted = ["summary", "description", "issue_type", "assignee", "components", "story_points", "original_estimate"]
+features = [name for name in wanted if past[name].count()]
 trial = past.effort.estimate(later, features).with_columns(median=past["effort"].median())
 errors = trial.select((pl.col("estimate", "median") / pl.col("effort")).log().abs().mean().exp())
 print("The typical factor by which each is out:", errors)

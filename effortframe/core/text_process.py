@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy import linalg, special
 
 from effortframe.core.arrays import Floats, Ints, blocks
 from effortframe.core.threads import in_threads
@@ -164,9 +164,9 @@ class TextProcess:
         return np.array([self.level + self.root[row, :count] @ white[:count] for row, count in enumerate(known)])
 
     def by_term(self, new: Rows) -> Sparse:
-        """What each term adds to each mean, to first order."""
+        """What each term adds to each mean: its integrated gradient, on the way from no text to the row's own."""
         text, fields, _ = self.likeness(new)
-        pull = (WORDS + BY_WORDS * self.strength.joint(text, fields)) * self.surprise.astype(np.float32)
+        pull = (WORDS + BY_WORDS * self.strength.joint(text, fields) * special.exprel(-BY_WORDS * text)) * self.surprise
         used = np.unique(new.words.indices)
         slope = np.zeros(new.words.shape[1], np.intp)
         slope[used] = np.arange(len(used))

@@ -46,13 +46,11 @@ def test_the_process_is_its_equation(case):
     assert process.forward(every // 2)[50] == pytest.approx(process.level + early, abs=1e-4)
 
 
-def test_a_terms_effect_is_the_slope_of_the_mean(case):
-    rows, y = case
-    process, new = tp.TextProcess(rows.take(slice(N)), y, USUAL), rows.take(slice(N, N + 1))
-    less = new.words.copy()
-    less.data[0] *= 0.99
-    change = process.predict(new) - process.predict(new._replace(words=less))
-    assert process.by_term(new).data[0] == pytest.approx(100 * change[0], rel=0.03)
+def test_the_terms_effects_add_up_to_that_of_the_text(case):
+    rows, y = case[0]._replace(meaning=case[0].meaning[:, :0]), case[1]
+    process, new = tp.TextProcess(rows.take(slice(N)), y, USUAL), rows.take(slice(N, None))
+    change = process.predict(new) - process.predict(new._replace(words=new.words * np.float32(0)))
+    assert process.by_term(new).sum(axis=1) == pytest.approx(change, abs=1e-4)
 
 
 def test_the_strength_follows_the_evidence(case):
