@@ -13,7 +13,7 @@ from effortframe.verb import Options, Verb
 
 _FIGURES = "estimate, low, high, expected, {quantiles}, p_overrun IF budget"
 _REMAINING = ", ".join(f"remaining{end} IF new.spent OR new.finished" for end in ("", "_low", "_high"))
-_ESTIMATES = f"new.*, {_FIGURES}, {_REMAINING}, nearest_points IF new.story_points, own_weight IF others, notes VARCHAR"
+_ESTIMATES = f"new.*, {_FIGURES}, {_REMAINING}, own_weight IF others, nearest_points IF new.story_points, notes VARCHAR"
 _PERCENTILES = "n BIGINT, p10, p25, median, p75, p90"
 
 

@@ -24,7 +24,8 @@ def names_of(history: pl.DataFrame, label: str | None) -> pl.Series | None:
 def analogues_of(batch: Batch, top: int | None, rest: bool, names: pl.Series | None) -> pl.DataFrame:
     """With each new project's `row` in the frame."""
     new, history = batch.filled, batch.pipeline.history
-    found = _heaviest(batch, top) if top and batch.pipeline.model.centred else _found(batch, top)
+    by_weight = batch.pipeline.model.centred and new.is_plain.all()  # a reader looks for the tickets that read alike
+    found = _heaviest(batch, top) if top and by_weight else _found(batch, top)
     count, width = found.row.shape
     index, kept, each = found.row.ravel(), found.kept.ravel(), np.repeat(np.arange(count), width)
     reasons = pl.Series([None, "Its effort is far from that of the other neighbours."])
