@@ -6,6 +6,8 @@ from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning
 from .estimation.fitted import Fitted as Fitted
 from .estimation.percentiles import productivity as productivity
+from .estimation.saving import load as load
+from .estimation.saving import save as save
 from .estimation.verbs import analogues as analogues
 from .estimation.verbs import analogy as analogy
 from .estimation.verbs import estimate as estimate

@@ -141,6 +141,11 @@ _LIST = (
         table=lambda fitted: fitted.coefficients,
     ),
     Verb(
+        "estimation.saving:save",
+        "One row about the [file](ecosystem.md#saving-a-model) in which it kept the fitted model",
+        "path VARCHAR, model VARCHAR, projects BIGINT, columns VARCHAR[]",
+    ),
+    Verb(
         "evaluation.backtest:backtest",
         "One row per model, repeat and project; see [evaluation](evaluation.md)",
         _backtest,

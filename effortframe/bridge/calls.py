@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from inspect import Parameter
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from effortframe.errors import DataError, Option, unknown
+from effortframe.estimation import saving
+from effortframe.io.archive import is_archive
 from effortframe.verb import Verb
 from effortframe.verbs import MACROS
 
@@ -45,13 +48,26 @@ class Call:
     def verb(self) -> Verb:
         return MACROS[self.macro]
 
+    @property
+    def saved(self) -> str | None:
+        """The file of a saved model, if that stands where the history would."""
+        source = self.tables["source"]
+        return source if Path(source).suffix and is_archive(source) else None
+
+    @property
+    def saved_tables(self) -> Mapping[str, pl.DataFrame]:
+        return saving.opened(self.saved).tables if self.saved else {}
+
     def run(self, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
         others = {name: frame for name, frame in frames.items() if name != "source"}
+        if self.saved:
+            return saving.ask(saving.load(self.saved), self.verb, others | self.options)
         return self.verb.table(self.verb.function(frames["source"], **others, **self.options))
 
     def words(self) -> Iterator[str]:
         """Every piece of text in the options, since any of them may name a column."""
-        return (part for part in _parts(list(self.options.values())) if isinstance(part, str))
+        held = [name for table in self.saved_tables.values() for name in table.columns]
+        return (part for part in _parts([*self.options.values(), *held]) if isinstance(part, str))
 
 
 def _routed(verb: Verb, options: dict[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from effortframe.bridge.calls import Call
 from effortframe.bridge.shapes import Like, Shape, among
 from effortframe.bridge.transfer import ROW, slots
-from effortframe.data.names import ALWAYS_READ
+from effortframe.data.names import ALWAYS_READ, find
 from effortframe.database import identifier, literal, script
+from effortframe.estimation import saving
 
 # What a verb may read without being told to. The report of `score` is by model.
 _ALWAYS_READ = [*ALWAYS_READ, "model"]
@@ -28,8 +29,8 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
     """`run` names the function that answers `request`."""
     read = f"{shape.reads} OR {among([*_ALWAYS_READ, *shape.renames, *call.words()])}"
     if shape.only_checks:
-        table = call.tables["source"]
-        parts = {"table": _table(table), "tables": _sent(table, False, read), "renames": _renaming(shape.renames)}
+        table = _relation(call, "source")
+        parts = {"table": table, "tables": _sent(table, False, read), "renames": _renaming(shape.renames)}
         return script("check.sql", run=run, request=literal(request), **parts)
     unpacked = {
         "place": "unnest(range(len(result.rows)))",
@@ -50,10 +51,10 @@ def query(call: Call, shape: Shape, request: str, run: str) -> str:
             added.append(f"{value} AS {identifier(name)}")
     return script(
         "call.sql",
-        carrier=_table(call.tables[shape.carrier]) if shape.carrier else "(SELECT 1)",
+        carrier=_relation(call, shape.carrier) if shape.carrier else "(SELECT 1)",
         run=run,
         request=literal(request),
-        tables=", ".join(_sent(table, name == shape.carrier, read) for name, table in call.tables.items()),
+        tables=", ".join(_sent(_relation(call, name), name == shape.carrier, read) for name in call.tables),
         unpacked=", ".join(f"{value} AS __effortframe_{name}" for name, value in unpacked.items()),
         optional="".join(optional),
         layout=_layout(shape),
@@ -69,6 +70,20 @@ def _renaming(names: Mapping[str, str]) -> str:
     return f"RENAME ({pairs})" if pairs else ""
 
 
+def _relation(call: Call, argument: str) -> str:
+    """Python reads and writes a saved model. DuckDB looks for the file too, so that its own limits on access hold."""
+    if argument == "source" and call.saved:
+        saving.refuse_unless_answered(call.verb)
+        ids = call.saved_tables["history"]
+        numbered = (name := find(ids.columns, "project_id")) is None or ids[name].dtype.is_numeric()
+        kind = "BIGINT" if numbered else "VARCHAR"
+        return f"(SELECT NULL::{kind} AS project_id FROM glob({literal(call.saved)}))"
+    table = _table(call.tables[argument])
+    if call.macro == "save":
+        return f"(FROM {table} WHERE (SELECT count(*) FROM glob({literal(str(call.options['path']))})) >= 0)"
+    return table
+
+
 def _table(name: str) -> str:
     """A name is read as in SQL, `schema.table` or `"a.b"`; one that is not valid so is taken whole."""
     return f"query_table({literal(name if _QUALIFIED.fullmatch(name) else identifier(name))})"
@@ -76,9 +91,9 @@ def _table(name: str) -> str:
 
 def _sent(table: str, is_carrier: bool, read: str) -> str:
     """Two arguments: an empty row, for the names of all the columns; and the rows, with the columns to be read."""
-    rows = _CARRIER if is_carrier else f"(SELECT row_number() OVER () AS {ROW}, * FROM {_table(table)})"
+    rows = _CARRIER if is_carrier else f"(SELECT row_number() OVER () AS {ROW}, * FROM {table})"
     return (
-        f"(SELECT struct_pack(*COLUMNS(*)) FROM {_table(table)} LIMIT 0), "
+        f"(SELECT struct_pack(*COLUMNS(*)) FROM {table} LIMIT 0), "
         f"(SELECT list(struct_pack(*COLUMNS(lambda c: c = '{ROW}' OR {read}))) FROM {rows})"
     )
 
@@ -127,7 +142,7 @@ def _cast(value: str, kind: str | Like, call: Call) -> str:
         return f"{value}::{kind}"
     # Where the table has no ids, the name falls through to the outer query, and positions stand in.
     example = (
-        f"(SELECT (SELECT {identifier(kind.column)} FROM {_table(call.tables[kind.table])} LIMIT 0) "
+        f"(SELECT (SELECT {identifier(kind.column)} FROM {_relation(call, kind.table)} LIMIT 0) "
         f"FROM (SELECT NULL::BIGINT AS {identifier(kind.column)}))"
     )
     return f"cast_to_type({value}, {f'[{example}]' if kind.listed else example})"

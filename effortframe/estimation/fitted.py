@@ -1,5 +1,6 @@
 """A model fitted to a history, and the tables that it gives for new projects."""
 
+import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,15 +11,18 @@ import polars as pl
 
 from effortframe.core.arrays import Floats
 from effortframe.data.encoding import encode_like
-from effortframe.data.names import ESTIMATED, Columns, Frame, chosen, eager, has_own, refuse_overwrite
+from effortframe.data.names import ESTIMATED, Columns, Frame, as_list, chosen, eager, has_own, refuse_overwrite
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted
 from effortframe.estimation.analogues import LISTED, analogues_of, names_of
 from effortframe.estimation.borrowing import histories, learn
+from effortframe.estimation.card import card
 from effortframe.estimation.explanation import explanation
 from effortframe.estimation.figures import REMAINING, Quantiles, budgets, figures, has_progress, quantile_names
+from effortframe.estimation.history import used_columns
 from effortframe.estimation.learnt import Batch, batch_order, distribution_of
 from effortframe.estimation.notes import notes, thin_history
+from effortframe.estimation.others import without_ids
 from effortframe.estimation.points import nearest, scale_of
 from effortframe.estimation.rollup import Work, rolled_up
 from effortframe.models.base import Model
@@ -53,12 +57,20 @@ class Fitted:
         label: str | None = None,
     ) -> None:
         self.model, self.borrows = model, others is not None
+        others = None if others is None else eager(others, "`others`")
         self._history, lenders = histories(history, others, features, [model])
         self._names, self._points = names_of(history, label), scale_of(history, self._history)
         self.learnt = learn(model, self._history, lenders)
+        self.features, self.label = [self._history.names[column] for column in self._history.listed], label
+        used = [*self.features, *model.other_columns]  # all that a saved model holds
+        self.tables = {"history": used_columns(history, [*used, *as_list(label)])}
+        self.tables |= {} if others is None else {"others": used_columns(without_ids(others), [*used, "source"])}
 
     def __repr__(self) -> str:
         return f"<{self.model!r} fitted to {counted(self._projects, 'project')}>"
+
+    def _repr_html_(self) -> str:
+        return card(self)
 
     def estimate(
         self, new: Frame, *, level: float = 0.8, budget: float | str | None = None, quantiles: Quantiles = ()
@@ -148,7 +160,7 @@ class Fitted:
         pipeline, history = self.learnt.main, self._history
         summary = Summary(
             model=self.model,
-            features=[history.names[column] for column in history.listed],
+            features=self.features,
             kinds={history.names[column]: history.features[column].kind for column in history.listed},
             projects=self._projects,
             left_out=history.origin.height - len(history),
@@ -170,6 +182,12 @@ class Fitted:
     def _projects(self) -> int:
         """The user's own that the model learnt from."""
         return int((self.learnt.main.history.rows < self._history.origin.height).sum())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Keep the model in a file for `ef.load`. It holds the past projects, in the columns that the model uses."""
+        from effortframe.estimation.saving import store
+
+        store(self, path)
 
     def encode(self, new: pl.DataFrame, carry: Sequence[str] = ()) -> Projects:
         return encode_like(

@@ -9,7 +9,7 @@ import polars as pl
 from effortframe.data.copies import evidence_groups
 from effortframe.data.encoding import encode_history
 from effortframe.data.leaks import refuse_leaks
-from effortframe.data.names import Columns, as_list, find
+from effortframe.data.names import DROPPED, IMPUTED, ROLES, Columns, as_list, find
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted, warn
 from effortframe.estimation.learnt import usable
@@ -50,3 +50,10 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
     if any(model.reads_features or model.uses_size for model in models):
         refuse_leaks(history.take(~copied), [name for model in models for name in as_list(model.known)])
     return replace(history, outcome=replace(history.outcome, group=group))
+
+
+def used_columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """The named columns that the frame has, with those that a fit reads unasked."""
+    marks = (*IMPUTED, DROPPED, *["is_outlier"] * bool(find(frame.columns, DROPPED)))
+    used = {find(frame.columns, name) for name in (*ROLES, "finished", "story_points", *marks, *names)}
+    return pl.DataFrame([frame.get_column(name) for name in frame.columns if name in used])

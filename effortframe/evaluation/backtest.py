@@ -16,6 +16,7 @@ from effortframe.estimation.learnt import distribution_of
 from effortframe.estimation.others import Others
 from effortframe.estimation.pipeline import Fills
 from effortframe.estimation.totals import Futures
+from effortframe.evaluation.card import with_card
 from effortframe.evaluation.flattery import refuse_exact, warn_of_earlier_steps
 from effortframe.evaluation.periods import totals_of
 from effortframe.evaluation.splits import Split, asked_on, default_cv, random_splits, time_splits
@@ -110,10 +111,11 @@ def backtest(
         actual = {"projects": np.bincount(sums.labels)[rows], "effort": summed(sums.labels, projects.effort)[rows]}
         refuse_overwrite(key.to_frame(), ["model", "repeat", "fold", *actual, "estimate", "low", "high"], "backtest")
     common = {"repeat": repeat[order], key.name: key, "fold": fold[order], **actual}
-    return pl.concat(
+    table = pl.concat(
         pl.DataFrame({"model": name, **common, "estimate": estimate, "low": low, "high": high}, nan_to_null=True)
         for name, (estimate, low, high) in zip(named, figures, strict=True)
     )
+    return with_card(table, cv, level)
 
 
 def _scorable(

@@ -11,8 +11,8 @@ from effortframe.data.names import as_list, as_text, find, resolve
 from effortframe.data.validation import checked
 from effortframe.database import Connection, fetch, single
 from effortframe.errors import DataError, Option, counted, listing, warn
-from effortframe.models.base import Model, as_model
-from effortframe.registry import Spec, check_between
+from effortframe.models.base import ModelLike, as_model
+from effortframe.registry import check_between
 from effortframe.repository.incoming import fingerprint
 
 _DATES = ("done", "done_low", "done_high")
@@ -52,7 +52,7 @@ def entries(
 
 def described(
     results: pl.DataFrame,
-    model: Model | Spec | None,
+    model: ModelLike | None,
     features: str | Sequence[str] | None,
     level: float | None,
     at: date | None,

@@ -17,8 +17,8 @@ from effortframe.data.names import Frame, eager
 from effortframe.data.presets import PresetLike
 from effortframe.database import Connection, fetch, plain_errors, scratch, single, storable, transaction
 from effortframe.errors import DataError, Option, distinct, quietly, warn
-from effortframe.models.base import Model
-from effortframe.registry import Spec, check_between, check_choice
+from effortframe.models.base import ModelLike
+from effortframe.registry import check_between, check_choice
 from effortframe.repository import file, ledger
 from effortframe.repository.columns import mend_types, text_columns
 from effortframe.repository.format import as_current, current_version, migrate, stored_version
@@ -116,7 +116,7 @@ class Repository:
         self,
         estimates: Frame,
         *,
-        model: Model | Spec | None = None,
+        model: ModelLike | None = None,
         features: str | Sequence[str] | None = None,
         level: float | None = None,
         history: Frame | None = None,

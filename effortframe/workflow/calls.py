@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from effortframe.errors import DataError, Option, unknown
+from effortframe.estimation import saving
 from effortframe.verb import Verb
 from effortframe.workflow.job import Job
 
@@ -25,6 +26,7 @@ def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
         "level": work.options.level,
         "others": work.others,
     }
+    shared = {"level": work.options.level} if work.saved else shared
     arguments |= {name: value for name, value in shared.items() if name in verb.parameters}
     for name, value in verb.typed(given).items():
         kinds = verb.kinds(name)
@@ -32,6 +34,8 @@ def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
         arguments[name] = (
             work.table(value) if name in verb.tables else _renamed(value, work) if names_columns else value
         )
+    if work.saved:
+        return saving.ask(work.saved, verb, arguments)
     return verb.table(verb.function(work.history, **arguments))
 
 

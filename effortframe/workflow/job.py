@@ -10,13 +10,15 @@ import polars as pl
 from effortframe.data.names import ESTIMATED, ROLE_OPTIONS, find, fold, resolve
 from effortframe.data.presets import Preset, recognised
 from effortframe.errors import DataError, Option, counted, warn
+from effortframe.estimation import saving
 from effortframe.estimation.figures import REMAINING, quantile_names
 from effortframe.estimation.fitted import Fitted
 from effortframe.estimation.verbs import fit
+from effortframe.io.archive import is_archive
 from effortframe.models import MODELS
 from effortframe.models.base import Model
 from effortframe.workflow import sources
-from effortframe.workflow.options import REFERENCE, Estimating, Modelling
+from effortframe.workflow.options import REFERENCE, Estimating, Modelling, Reading, changed
 from effortframe.workflow.sources import Source
 
 
@@ -27,6 +29,7 @@ class Job:
     new: pl.DataFrame
     renames: dict[str, str]  # by the folded name that the user knows
     repository: Path | None = None  # where the history came from, if from one
+    saved: Fitted | None = None  # a model from a file, in place of the history
 
     def column(self, name: str) -> str:
         return self.renames.get(fold(name), name)
@@ -95,7 +98,7 @@ class Job:
 
     @cached_property
     def fitted(self) -> Fitted:
-        return fit(self.history, self.features, self.model, others=self.others)
+        return self.saved or fit(self.history, self.features, self.model, others=self.others)
 
     @cached_property
     def others(self) -> pl.DataFrame | None:
@@ -140,6 +143,8 @@ def job_from(history: Source, options: Modelling, new: Source | None = None, *, 
 
     The same goes for a `new` that is a repository or a tracker's export, unless it is wanted `whole`, for a total.
     """
+    if len(files := sources.files_of(history)) == 1 and is_archive(files[0]):
+        return _from_saved(files[0], options, new, whole)
     (past, options), repository = sources.recognising(history, options), sources.repository_of(history)
     fresh = None
     if new is not None and isinstance(options, Estimating):
@@ -171,14 +176,33 @@ def job_from(history: Source, options: Modelling, new: Source | None = None, *, 
             Option("id"),
             ".",
         )
+    moved = _moved_aside(fresh, options)
+    return Job(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository).narrowed()
+
+
+def _moved_aside(fresh: pl.DataFrame, options: Estimating) -> dict[str, str]:
     added = [
         *ESTIMATED,
         "p_overrun",
         *quantile_names(options.quantiles),
         *REMAINING * bool({"spent", "finished"} & {*map(fold, fresh.columns)}),
     ]
-    moved = sources.moved_aside(fresh.columns, added)
-    return Job(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository).narrowed()
+    return sources.moved_aside(fresh.columns, added)
+
+
+def _from_saved(path: Path, options: Modelling, new: Source | None, whole: bool) -> Job:
+    """The options may only say how to read the new projects, and what to ask about them."""
+    if type(options) is not Estimating or new is None:
+        raise DataError(f"{path} is a saved model, which estimates new projects. Name a file of them, or a history.")
+    learning = {option.name for option in fields(Modelling)} - {option.name for option in fields(Reading)}
+    for name in changed(options).keys() & (learning - {"level"} | {"where", "record"}):
+        raise DataError("A saved model has its history, features and options already. Leave out ", Option(name), ".")
+    saved, fresh = saving.load(path), sources.read_new(new, options, options.text)
+    fresh = fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) and not whole else fresh
+    tracker = sources.tracker_of(fresh, replace(options, preset=options.preset or recognised(fresh.columns)))
+    fresh = _prepared_new(fresh, options, tracker, whole)
+    moved, options = _moved_aside(fresh, options), replace(options, features=tuple(saved.features))
+    return Job(options, saved.tables["history"], fresh.rename(moved), moved, saved=saved).narrowed()
 
 
 def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[str], keep_open: bool) -> pl.DataFrame:

@@ -133,7 +133,7 @@ def test_sql_equals_polars(sql, verb, source, options):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_verb_has_a_tested_macro_with_its_argument_order(sql, verb):
-    assert verb in {case[0] for case in CASES}
+    assert verb in {"save", *(case[0] for case in CASES)}  # it writes a file: see test_saving.py
     python = list(inspect.signature(getattr(ef, verb)).parameters.values())[1:]
     positional = [parameter.name for parameter in python if parameter.kind == parameter.POSITIONAL_OR_KEYWORD]
     assert parameters(sql, verb)[1 : 1 + len(positional)] == positional
