@@ -18,6 +18,7 @@ from .estimator import EffortRegressor as EffortRegressor
 from .evaluation.backtest import backtest as backtest
 from .evaluation.compare import compare as compare
 from .evaluation.imputers import compare_imputers as compare_imputers
+from .evaluation.ranking import rank_features as rank_features
 from .evaluation.score import score as score
 from .imputation.ampute import ampute as ampute
 from .imputation.impute import impute as impute

@@ -151,6 +151,12 @@ _LIST = (
         _backtest,
     ),
     Verb(
+        "evaluation.ranking:rank_features",
+        "One row per candidate column, with its [backtested `gain`](short-histories.md#which-columns-to-collect)",
+        "feature VARCHAR, gain, gain_low, gain_high, hindsight BOOLEAN, recommended BOOLEAN, notes VARCHAR",
+        reads="candidates",
+    ),
+    Verb(
         "evaluation.score:score",
         "One row of error measures per model, or per value of `by`",
         "source.by OR model, n BIGINT, mae, mdae, sa, mmre, mdmre, mmer, mdmer, mbre, mdbre, pred25, bias, coverage, "

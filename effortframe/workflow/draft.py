@@ -19,14 +19,14 @@ from effortframe.data.presets.headers import matching
 from effortframe.data.presets.tickets import STATE
 from effortframe.display import printable
 from effortframe.errors import DataError, quietly, warn
+from effortframe.evaluation.hindsight import AFTERWARDS, FORECAST, LATER, words_of
+from effortframe.evaluation.ranking import LEAST_GAIN, MOST_CANDIDATES, rank_features
 from effortframe.spelling import as_toml, in_toml
 from effortframe.workflow import sources
 from effortframe.workflow.job import Job, job_from
 from effortframe.workflow.options import Estimating, Reading, changed
 
-_FORECAST = r"estimat|forecast|budget|plan|quote|predict"
-_NOT_ACTUAL = rf"{_FORECAST}|normali[sz]|^n |\bper\b|rate|ratio|percent|remaining"
-_LATER = r"actual|final|remaining|revised|spent"
+_NOT_ACTUAL = rf"{FORECAST}|normali[sz]|^n |\bper\b|rate|ratio|percent|remaining"
 _SIZED = r"(functional|software|project|product|system|code|(un)?adjusted|estimated|total|net)"
 # For each role: the names that suggest it, the likeliest first, and the names that rule it out.
 _CLUES = {
@@ -50,16 +50,14 @@ _CLUES = {
             r"\b(story ?)?points\b|\bk?s?loc\b",
             r"hours estimate",
         ),
-        rf"team|staff|group|\bper\b|rate|rating|pdr|pdu|cost|{_LATER}",
+        rf"team|staff|group|\bper\b|rate|rating|pdr|pdu|cost|{LATER}",
     ),
-    "start": ((r"start|begin|kick",), _FORECAST),
-    "finish": ((r"finish|\bend|complet|closed|resolved|deliver",), _FORECAST),
+    "start": ((r"start|begin|kick",), FORECAST),
+    "finish": ((r"finish|\bend|complet|closed|resolved|deliver",), FORECAST),
 }
-_AFTERWARDS = (
-    rf"{_LATER}|effort|hours|cost|duration|length|elapsed|months|weeks|\bdays|^time$|delay|defect|bugs|overrun|\bratio\b"
-    r"|pdr|pdu|productiv|\bprod\b|\brate\b|speed|performance|status|resolution|\bend\b|finish|peak|\bmax\b|updated"
-)
 _BOOKKEEPING = r"data quality|ufp rating|count approach|recording|resource level"
+ENOUGH_TO_RANK, RANKED_ROWS = 40, 500
+USEFUL_GAIN = 0.05  # a column stays in unless the backtest rules this out
 _LEAK = "gives the effort away"
 _PROSE = r"\b(summary|title|description)$"
 
@@ -88,6 +86,7 @@ def draft(history: Path | Sequence[Path], new: Path | None, options: Reading, fo
             lines.append(f"{name} = {path(Path(value)) if name == 'preset' and Path(value).suffix else as_toml(value)}")
     lines += [] if options.categorical else ['# categorical = ["COLUMN"]  # numbers that are really categories']
     doubts = _doubts(work, checked=not trouble)
+    doubts, gains = (doubts, {}) if trouble or work.tracker else _ranked(work.history, doubts)
     unit = _unit(work, options)
     manager = next((name for name in doubts if _is_forecast(work.projects[name], work.projects)), None)
     return "\n".join(
@@ -105,7 +104,7 @@ def draft(history: Path | Sequence[Path], new: Path | None, options: Reading, fo
             "",
             "# Keep only what is known before a project starts. Anything learnt later flatters the backtest.",
             "features = [",
-            *(f"  # {as_toml(name)},  # {doubt}" if doubt else f"  {as_toml(name)}," for name, doubt in doubts.items()),
+            *(_feature_line(name, doubt, gains.get(name)) for name, doubt in doubts.items()),
             "]",
             'model = "auto"',
             "level = 0.8  # how often a range should hold the actual effort",
@@ -119,14 +118,6 @@ def draft(history: Path | Sequence[Path], new: Path | None, options: Reading, fo
             "# at_most = { mdmre = 0.5, missing = 0.3 }\n",
         ]
     )
-
-
-def _words(name: str) -> str:
-    """
-    >>> _words("Actual.start.date"), _words("HoursActual")
-    ('actual start date', 'hours actual')
-    """
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
 
 
 def _with_roles(frame: pl.DataFrame, options: Reading) -> tuple[Reading, list[str]]:
@@ -160,8 +151,8 @@ def _guess(option: str, columns: list[pl.Series], frame: pl.DataFrame, roles: di
         return column.dtype.is_numeric() and (column > 0).sum() >= len(column) / 2
 
     clues, against = _CLUES[option]
-    names = [column.name for column in columns if not re.search(against, _words(column.name)) and fits(column)]
-    likely = (name for clue in clues for name in names if re.search(clue, _words(name)))
+    names = [column.name for column in columns if not re.search(against, words_of(column.name)) and fits(column)]
+    likely = (name for clue in clues for name in names if re.search(clue, words_of(name)))
     if option == "size" and (effort := find(frame.columns, roles.get("effort", "effort"))):
         likely = (name for name in likely if not _is_effort_in_disguise(frame[name], frame[effort]))
     return next(likely, None)
@@ -191,14 +182,14 @@ def _unit(work: Job, options: Reading) -> str | None:
         return work.tracker.unit_in(work.projects)
     if options.preset:
         return preset_for(options.preset).unit
-    words = _words(options.effort or "")
+    words = words_of(options.effort or "")
     found = re.search(r"hours|days|weeks|months", words)
     return found[0] if found else "story points" if re.search("story ?point", words) else None
 
 
 def _is_forecast(column: pl.Series, projects: pl.DataFrame) -> bool:
-    words = _words(column.name)
-    if not column.dtype.is_numeric() or not re.search(_FORECAST, words) or re.search(f"{_LATER}|size|cost", words):
+    words = words_of(column.name)
+    if not column.dtype.is_numeric() or not re.search(FORECAST, words) or re.search(f"{LATER}|size|cost", words):
         return False
     past = column.filter(projects["effort"].is_not_null()) if "effort" in projects else column
     return past.count() >= len(past) / 2 and bool((past.drop_nulls() > 0).all())
@@ -234,13 +225,33 @@ def _doubts(work: Job, checked: bool) -> dict[str, str | None]:
         doubts[column] = fault
 
 
+def _ranked(history: pl.DataFrame, doubts: dict[str, str | None]) -> tuple[dict[str, str | None], dict[str, str]]:
+    """The doubts, with those that a backtest adds; and in words, what each other column gains."""
+    names = [name for name, doubt in doubts.items() if not doubt and name != "size"][:MOST_CANDIDATES]
+    if not names or history["effort"].count() < ENOUGH_TO_RANK:
+        return doubts, {}
+    with quietly(), suppress(DataError):  # the report will say the same
+        gains, doubts = {}, dict(doubts)
+        for row in rank_features(history, names, rows=RANKED_ROWS).drop_nulls("gain").iter_rows(named=True):
+            gain = "gain in a backtest {gain:.0%} ({gain_low:.0%} to {gain_high:.0%})".format(**row)
+            gains[row["feature"]] = gain
+            if row["hindsight"] or (row["gain"] < LEAST_GAIN and row["gain_high"] < USEFUL_GAIN):
+                doubts[row["feature"]] = row["notes"] or f"too little {gain}"
+        return doubts, gains
+    return doubts, {}
+
+
+def _feature_line(name: str, doubt: str | None, gain: str | None) -> str:
+    return f"  # {as_toml(name)},  # {doubt}" if doubt else f"  {as_toml(name)},{f'  # {gain}' * bool(gain)}"
+
+
 def _doubt(column: pl.Series, new_columns: list[str] | None) -> str | None:
-    words, values = _words(column.name), column.drop_nulls()
+    words, values = words_of(column.name), column.drop_nulls()
     distinct, is_prose = values.n_unique(), column.dtype == pl.String and re.search(_PROSE, words)
     counts_rows = column.dtype.is_integer() and distinct == len(column) and re.fullmatch("project|task|no|index", words)
     reasons = {
-        "an estimate itself": re.search(_FORECAST, words),
-        "by its name, known only afterwards": re.search(_AFTERWARDS, words),
+        "an estimate itself": re.search(FORECAST, words),
+        "by its name, known only afterwards": re.search(AFTERWARDS, words),
         "about the record, not the project": re.search(_BOOKKEEPING, words),
         "an id; to use it, list it as categorical too": re.search(r"\b(id|number)$", words) or counts_rows,
         "not among the new projects' columns": new_columns is not None and find(new_columns, column.name) is None,
