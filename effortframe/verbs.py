@@ -105,7 +105,7 @@ _LIST = (
     Verb(
         "estimation.verbs:what_if",
         "One row per new project and [scenario](short-histories.md#what-if), with its `estimate` and `change`",
-        f"{_NEW_ID}, scenario BIGINT, {{vary}}, estimate, low, high, change, notes VARCHAR",
+        f"{_NEW_ID}, scenario BIGINT, {{vary}}, estimate, low, high, change, outside BOOLEAN, notes VARCHAR",
     ),
     Verb(
         "estimation.verbs:explain",

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Bools
 from effortframe.data.names import find, refuse_overwrite
 from effortframe.data.validation import SIZE_RANGE
 from effortframe.errors import DataError, Option, listing
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 1_000_000
 NO_CAUSE = "This is an association in past projects, not a cause."
-_COLUMNS = ("project_id", "scenario", "estimate", "low", "high", "change", "notes")
+_COLUMNS = ("project_id", "scenario", "estimate", "low", "high", "change", "outside", "notes")
 
 
 def scenarios(fitted: "Fitted", new: pl.DataFrame, vary: "Vary", level: float) -> pl.DataFrame:
@@ -51,7 +50,7 @@ def scenarios(fitted: "Fitted", new: pl.DataFrame, vary: "Vary", level: float) -
         raise DataError("In ", Option("vary"), ": ", error) from None
     each = distribution_of(batches)
     low, high = each.interval(level)
-    noted = pl.concat(_notes(batch, grid.columns, level) for batch in batches)[batch_order(batches)]
+    noted = pl.concat(_noted(batch, grid.columns, level) for batch in batches)[batch_order(batches)]
     return pl.DataFrame(
         {
             "project_id": projects.ids[order].gather(project),
@@ -61,7 +60,7 @@ def scenarios(fitted: "Fitted", new: pl.DataFrame, vary: "Vary", level: float) -
             "low": low,
             "high": high,
             "change": each.point / standing[project] - 1,
-            "notes": noted,
+            **noted.to_dict(),
         },
         nan_to_null=True,
     )
@@ -86,14 +85,22 @@ def _grid(vary: "Vary", projects: int) -> pl.DataFrame:
     return pl.DataFrame([column.gather(place) for column, place in zip(columns, places, strict=True)])
 
 
-def _notes(batch: Batch, varied: list[str], level: float) -> pl.Series:
-    """An estimate's notes speak only of values far out. A scenario is held to the history's very range."""
-    past, new = batch.pipeline.history, batch.encoded
+def _noted(batch: Batch, varied: list[str], level: float) -> pl.DataFrame:
+    """An estimate's notes speak only of numbers far out. A scenario is held to the history's very range."""
+    past, new, outside = batch.pipeline.history, batch.encoded, np.zeros(len(batch.rows), bool)
     said: list[pl.Series | pl.Expr] = [notes(batch, thin_history(batch, {"this range": (1 + level) / 2}))]
+    if find(varied, "size"):
+        outside |= (new.size < past.size.min()) | (new.size > past.size.max())
     for column, feature in enumerate(new.features):
-        if find(varied, feature.name) and feature.plain and not feature.discrete and not feature.is_size:
-            least, most = np.nanmin(past.values[:, column]), np.nanmax(past.values[:, column])
-            outside: Bools = (new.values[:, column] < least) | (new.values[:, column] > most)
-            text = f"This {feature.name} is outside the history ({feature.label(least)} to {feature.label(most)})."
-            said.append(pl.when(pl.Series(outside)).then(pl.lit(text)))
-    return pl.select(pl.concat_str(*said, pl.lit(NO_CAUSE), separator=" ", ignore_nulls=True)).to_series()
+        if not find(varied, feature.name) or feature.is_size:
+            continue
+        cells, seen = new.values[:, column], past.values[:, column]
+        if feature.plain and not feature.discrete:
+            beyond = (cells < (least := np.nanmin(seen))) | (cells > (most := np.nanmax(seen)))
+            span = f" ({feature.label(least)} to {feature.label(most)})"
+        else:
+            beyond, span = feature.unfamiliar(cells, seen), ""
+        outside |= beyond
+        said.append(pl.when(pl.Series(beyond)).then(pl.lit(f"This {feature.name} is outside the history{span}.")))
+    text = pl.concat_str(*said, pl.lit(NO_CAUSE), separator=" ", ignore_nulls=True)
+    return pl.select(outside=pl.Series(outside), notes=text)

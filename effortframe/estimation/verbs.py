@@ -108,10 +108,11 @@ def what_if(
     level: float = 0.8,
     others: Frame | None = None,
 ) -> pl.DataFrame:
-    """One row per project and scenario, with its `estimate`, `low`, `high`, `change` and `notes`.
+    """One row per project and scenario, with its `estimate`, `low`, `high`, `change`, `outside` and `notes`.
 
     `vary` lists the values to try for each feature, and every combination is a scenario. `change` is against the
     project as it stands: 0.25 is a quarter more. It shows how past projects differed, not what a decision would cause.
+    `outside` marks a scenario with a value that lies beyond those of the history.
 
     >>> history = pl.DataFrame({"size": [100, 200, 300], "effort": [1000, 2000, 3000]})
     >>> what_if(history, pl.DataFrame({"size": [200]}), vary={"size": [150, 250]})["change"].round(2).to_list()

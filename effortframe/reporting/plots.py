@@ -1,7 +1,7 @@
 """`df.effort.plot`: the charts, in Altair."""
 
 from effortframe.data.names import Columns, Frame, eager
-from effortframe.reporting import charts
+from effortframe.reporting import charts, scenario_charts
 from effortframe.reporting.vega import Chart, chart
 
 
@@ -26,6 +26,10 @@ class Plots:
     def analogues(self, project: object = None) -> Chart:
         """The result of `analogues`, for one project (by default the first): its most similar past projects."""
         return chart(charts.analogues(self._frame, project))
+
+    def what_if(self, project: object = None) -> Chart:
+        """The result of `what_if`, for one project (by default the first): each scenario's estimate in its range."""
+        return chart(scenario_charts.what_if(self._frame, project))
 
     def actuals(self, model: str | None = None) -> Chart:
         """A backtest: actual effort against the estimate of one model, by default the first."""
