@@ -61,19 +61,19 @@ class Verb:
 
     def kinds(self, name: str) -> set[Any]:
         """The types in a parameter's annotation: `Sequence[str] | None` has Sequence, str and NoneType."""
-        return set(_kinds(self.parameters[name].annotation)) if name in self.parameters else set()
+        return set(kinds_in(self.parameters[name].annotation)) if name in self.parameters else set()
 
     def typed(self, options: Options) -> dict[str, Any]:
         """Options from SQL or a shell, where a date arrives as text."""
         return {name: _dated(value) if date in self.kinds(name) else value for name, value in options.items()}
 
 
-def _kinds(annotation: Any) -> Iterator[Any]:
+def kinds_in(annotation: Any) -> Iterator[Any]:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin not in (Union, UnionType):
         yield str if origin is Literal else origin or annotation
     for argument in () if origin is Literal else arguments:
-        yield from () if isinstance(argument, list) else _kinds(argument)
+        yield from () if isinstance(argument, list) else kinds_in(argument)
 
 
 def _dated(value: Any) -> Any:

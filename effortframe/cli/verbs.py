@@ -7,7 +7,8 @@ from dataclasses import fields
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from cyclopts import Group, Parameter, Token
 from docstring_parser import parse_from_object
@@ -15,13 +16,12 @@ from docstring_parser import parse_from_object
 from effortframe.cli.commands import NOTHING_TO_ESTIMATE, Also, Output, guarded
 from effortframe.cli.terminal import brief, deliver, say
 from effortframe.errors import counted
-from effortframe.verb import Verb
+from effortframe.verb import Verb, kinds_in
 from effortframe.verbs import VERBS
 from effortframe.workflow import calls, sources
 from effortframe.workflow.job import Job, job_from
 from effortframe.workflow.options import REPEATABLE, Estimating, Modelling, Reading, as_value, pairs, split
 
-_OWN = Group("Options", sort_key=-1)
 _NO_DEFAULT = inspect.Parameter.empty
 
 
@@ -34,6 +34,8 @@ def __getattr__(name: str) -> Callable[..., None]:
 def _command(verb: Verb) -> Callable[..., None]:
     first = next(iter(inspect.signature(verb.function).parameters))
     own = [name for name in verb.parameters if name not in (verb.new, *calls.SHARED)]
+    about = (inspect.getdoc(verb.function) or "").partition(">>>")[0].replace("`", "").strip()
+    group = Group(f"Options of {verb.name}", help=about, sort_key=-1)
 
     def command(source: Path, new: Path | None = None, /, *, output: Path | None = None, **given: Any) -> None:
         parts = [source, *given.pop("also", ())]
@@ -67,7 +69,7 @@ def _command(verb: Verb) -> Callable[..., None]:
     listed = [
         parameter(first, Annotated[Path, Parameter(help="A file or a repository.")], _NO_DEFAULT, named=False),
         *([parameter(verb.new, Annotated[Path | None, unfinished], named=False)] if verb.new else []),
-        *(parameter(f"own_{name}", _option(verb, name)) for name in own),
+        *(parameter(f"own_{name}", _option(verb, name, group)) for name in own),
         parameter("also", Also, ()),
         parameter("output", Output),
         *(
@@ -102,35 +104,31 @@ def _descriptions() -> dict[str, str]:
     return {option.arg_name: option.description or "" for params in found for option in params}
 
 
-def _option(verb: Verb, name: str) -> Any:
+def _option(verb: Verb, name: str, group: Group) -> Any:
     kinds, default = verb.kinds(name), verb.parameters[name].default
     described = "" if default in (None, ()) else "Required." if default is _NO_DEFAULT else f"[default: {default}]"
-    common = Parameter(name=f"--{name.replace('_', '-')}", group=_OWN, help=described, show_default=False)
+    common = Parameter(name=f"--{name.replace('_', '-')}", group=group, help=described, show_default=False)
     if name in verb.tables:
         return Annotated[Path | None, common, Parameter(metavar="FILE")]
     if kinds <= {bool, type(None)}:
         return Annotated[bool | None, common]
     shown = "DATE" if date in kinds else "NAME" if str in kinds else "NUMBER"
     shown = "NAME=A,B" if Mapping in kinds and default is None else f"{shown},..." if Sequence in kinds else shown
-    each = Parameter(
-        converter=partial(_converted, kinds, set(get_args(verb.parameters[name].annotation))), metavar=shown
-    )
+    each = Parameter(converter=partial(_converted, verb, name), metavar=shown)
     return Annotated[Any, common, REPEATABLE, each]
 
 
-def _converted(kinds: set[Any], alone: set[Any], _: object, tokens: Sequence[Token]) -> Any:
-    """NAME=A,B for a mapping, and commas or repeats for a list. A value is TOML, unless only text will do.
-
-    `alone` has the members of the parameter's union, some of which need no list around them.
-    """
+def _converted(verb: Verb, name: str, _: object, tokens: Sequence[Token]) -> Any:
+    """NAME=A,B for a mapping, and commas or repeats for a list. A value is TOML, unless only text will do."""
+    kinds, annotation = verb.kinds(name), verb.parameters[name].annotation
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     value: Callable[[str], Any] = as_value if kinds & {int, float, bool, Any, object} else str
-    if Mapping in kinds and "=" in tokens[0].value:
-        if tokens[0].value.startswith("{"):
-            return as_value(tokens[0].value)
-        return {
-            name: list(map(value, split(text))) if Sequence in kinds else value(text) for name, text in pairs(tokens)
-        }
-    if Sequence in kinds:
-        items = [value(item) for token in tokens for item in split(token.value)]
-        return items[0] if len(items) == 1 and type(items[0]) in alone and len(alone) > 1 else items
-    return value(tokens[-1].value)
+    if tokens[0].value.startswith("{"):
+        return as_value(tokens[0].value)
+    if (mapping := next((one for one in members if get_origin(one) is Mapping), None)) and "=" in tokens[0].value:
+        listed = Sequence in kinds_in(get_args(mapping)[1])
+        return {key: list(map(value, split(text))) if listed else value(text) for key, text in pairs(tokens)}
+    if Sequence not in kinds:
+        return value(tokens[-1].value)
+    items = [value(item) for token in tokens for item in split(token.value)]
+    return items[0] if len(items) == 1 and type(items[0]) in members else items

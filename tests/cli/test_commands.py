@@ -1,5 +1,6 @@
 import io
 import sys
+from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -124,3 +125,18 @@ def test_a_total_is_recorded_with_its_members(run):
 def test_fit_gives_a_regression_by_default(run):
     expected = ef.fit(ef.read("history.csv"), model="regression").coefficients
     assert_frame_equal(run("fit history.csv").table, expected)
+
+
+def test_a_verbs_options_take_the_forms_that_their_types_allow(run):
+    history = ef.read("history.csv")
+    assert run("quality history.csv --rules", "big=size > 100").table["passes"].equals(history["size"] > 100)
+    found = run("forecast history.csv new.csv --start 2030-01-01 --capacity 900 --working-days 4 --holidays 2030-01-02")
+    options = {"start": date(2030, 1, 1), "capacity": 900, "working_days": 4, "holidays": [date(2030, 1, 2)]}
+    assert found.table["done"].str.to_date().equals(ef.forecast(history, ef.read("new.csv"), **options)["done"])
+
+
+def test_each_nights_forecast_is_a_revision_in_the_ledger(run):
+    run("load team.duckdb history.csv new.csv")
+    for capacity in (900, 450):
+        assert run(f"forecast team.duckdb --capacity {capacity} --record").code == 0
+    assert run("sql team.duckdb", "SELECT max(revision) FROM forecast_history").table.item() == 2
