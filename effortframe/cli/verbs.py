@@ -1,6 +1,7 @@
 """A command for each verb that has none of its own, built from its signature when it is asked for."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
@@ -35,7 +36,7 @@ def _command(verb: Verb) -> Callable[..., None]:
     first = next(iter(inspect.signature(verb.function).parameters))
     own = [name for name in verb.parameters if name not in (verb.new, *calls.SHARED)]
     about = (inspect.getdoc(verb.function) or "").partition(">>>")[0].replace("`", "").strip()
-    group = Group(f"Options of {verb.name}", help=about, sort_key=-1)
+    group = Group(f"Options of {verb.name}", help=re.sub(r"(?<!\n)\n(?!\n)", " ", about), sort_key=-1)
 
     def command(source: Path, new: Path | None = None, /, *, output: Path | None = None, **given: Any) -> None:
         parts = [source, *given.pop("also", ())]

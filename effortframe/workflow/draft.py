@@ -76,6 +76,9 @@ def draft(history: Path | Sequence[Path], new: Path | None, options: Reading, fo
     frame, options = sources.recognising(history, options)
     options, lines = _with_roles(frame, options)
     work, trouble = _job(history if sources.repository_of(history) else frame, new, options)
+    if new and work.tracker and not trouble and not work.new.height and not sources.repository_of(history):
+        # An export with no open ticket can only be a further part of the history.
+        return draft([*([history] if isinstance(history, Path) else history), new], None, options, folder)
     if trouble and options.invalid == "raise":
         lenient, still = _job(frame, new, replace(options, invalid="drop"))
         if not still and lenient.projects.height > frame.height / 2:

@@ -69,3 +69,10 @@ def test_a_preset_of_ones_own_lies_beside_the_toml(run, tickets):
     assert run("init jira.csv --preset config/mine.toml -o config/report.toml").code == 0
     assert tomllib.loads(Path("config/report.toml").read_text())["features"] == ["issue_type"]
     assert run("report config/report.toml --folds 2").code == 0
+
+
+def test_the_parts_of_a_real_export_are_drafted_as_one_history(run, data):
+    files = [str(data / "jira" / f"spring-{part}.csv") for part in (1, 2)]
+    settings = tomllib.loads(run("init", *files).out)
+    assert (settings["history"], settings["preset"], "new" in settings) == (files, "jira", False)
+    assert not {"Work Ratio", "story_points", "time_spent"} & set(settings["features"])
