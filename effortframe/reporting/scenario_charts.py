@@ -3,8 +3,8 @@
 import polars as pl
 
 from effortframe.data.names import as_text
-from effortframe.reporting.charts import MOST_BARS, labels, of_project, ranges, select, showing
-from effortframe.reporting.figure import INK, ORANGE, Axis, Figure, Layer
+from effortframe.reporting.charts import MOST_BARS, labels, of_project, select, showing
+from effortframe.reporting.figure import INK, ORANGE, PALE, Axis, Figure, Layer
 
 
 def what_if(frame: pl.DataFrame, project: object = None) -> Figure:
@@ -16,15 +16,18 @@ def what_if(frame: pl.DataFrame, project: object = None) -> Figure:
     shown = shown.with_columns(label=labels(shown["label"]))
     standing = shown.head(1).select(pl.col("estimate") / (1 + pl.col("change")))
     layers = [
-        *ranges(shown, "estimate", "low", "high"),
+        Layer("ranges", shown, "low", x2="high", colour=PALE),
+        Layer("points", shown.filter(~pl.col("outside")), "estimate"),
         Layer(
             "points", shown.filter("outside"), "estimate", name="Outside the history", colour=ORANGE, shape="diamond"
         ),
-        Layer("rule", standing, "estimate", None, name="As it stands", colour=INK, dashed=True),
+        Layer("rule", standing, "estimate", None, colour=INK, dashed=True),
     ]
     notes = [
-        f"By {', '.join(labels(pl.Series(varied)))}",
+        f"By {', '.join(labels(pl.Series(varied)))}. The dashed line is the project as it stands",
         "An association in past projects, not a cause",
         *showing(shown.height, own.height, "scenarios"),
     ]
-    return Figure(f"What if, for {wanted}", Axis("Effort (equal steps multiply)", log=True), None, layers, notes)
+    return Figure(
+        f"What if, for project {wanted}", Axis("Effort (equal steps multiply)", log=True), None, layers, notes
+    )

@@ -10,7 +10,6 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.core.arrays import spaced
 from effortframe.data.durations import WorkingWeek, in_hours
 from effortframe.data.encoding import encode_history
 from effortframe.data.leaks import refuse_leaks
@@ -20,10 +19,8 @@ from effortframe.data.presets.headers import matching
 from effortframe.data.presets.tickets import STATE
 from effortframe.display import printable
 from effortframe.errors import DataError, quietly, warn
-from effortframe.evaluation.backtest import backtest
 from effortframe.evaluation.hindsight import AFTERWARDS, FORECAST, LATER, words_of
 from effortframe.evaluation.ranking import LEAST_GAIN, MOST_CANDIDATES, rank_features
-from effortframe.evaluation.score import score
 from effortframe.spelling import as_toml, in_toml
 from effortframe.workflow import sources
 from effortframe.workflow.job import Job, job_from
@@ -59,8 +56,7 @@ _CLUES = {
     "finish": ((r"finish|\bend|complet|closed|resolved|deliver",), FORECAST),
 }
 _BOOKKEEPING = r"data quality|ufp rating|count approach|recording|resource level"
-ENOUGH_TO_RANK, ENOUGH_TO_DROP, RANKED_ROWS = 20, 100, 300
-USEFUL_GAIN = 0.05  # a column stays in unless the backtest rules this out
+ENOUGH_TO_RANK, RANKED_ROWS = 20, 300
 _LEAK = "gives the effort away"
 _PROSE = r"\b(summary|title|description)$"
 
@@ -239,23 +235,16 @@ def _ranked(history: pl.DataFrame, doubts: dict[str, str | None]) -> tuple[dict[
     try:
         with quietly():  # the report will say the same
             ranking = rank_features(history, names, rows=RANKED_ROWS).drop_nulls("gain")
-            later = dict(ranking.filter("hindsight").select("feature", "notes").rows())
-            kept = [name for name, doubt in doubts.items() if not doubt and name not in later]
-            weak = ranking.filter(pl.col("gain") < LEAST_GAIN, pl.col("gain_high") < USEFUL_GAIN)["feature"].to_list()
-            weak *= history["effort"].count() >= ENOUGH_TO_DROP
-            # Some columns help only together.
-            idle = weak if weak and _error(history, [n for n in kept if n not in weak]) <= _error(history, kept) else []
     except DataError:
         return doubts, {}
-    text = "gain in a backtest {gain:z.0%} ({gain_low:z.0%} to {gain_high:z.0%})"
-    gains = {row["feature"]: text.format(**row) for row in ranking.iter_rows(named=True)}
-    return doubts | {name: f"too little {gains[name]}" for name in idle} | later, gains
-
-
-def _error(history: pl.DataFrame, features: list[str]) -> float:
-    finished = history.drop_nulls("effort")
-    results = backtest(finished[spaced(finished.height, RANKED_ROWS)], features, cv="kfold", folds=5)
-    return float(score(results)["log_error"].item())
+    gains, doubts = {}, dict(doubts)
+    for row in ranking.iter_rows(named=True):
+        gain = "gain in a backtest {gain:z.0%} ({gain_low:z.0%} to {gain_high:z.0%})".format(**row)
+        gains[row["feature"]] = f"{'worth collecting' if row['recommended'] else 'not shown to help'}: {gain}"
+        # A column with no gain of its own stays in, since some help only together.
+        if row["hindsight"] or row["gain_high"] < -LEAST_GAIN:
+            doubts[row["feature"]] = row["notes"] or f"does harm: {gain}"
+    return doubts, gains
 
 
 def _feature_line(name: str, doubt: str | None, gain: str | None) -> str:
