@@ -29,7 +29,7 @@ class Multilevel(Predictor):
         self.times: float | None = None  # the user's rates over the others', where they are too far apart
         if len(away := (y - x @ prior.mean)[~bounds]):
             apart = float(np.median(away)) + prior.mean[0] - prior.sources[:, 0]
-            if max(apart.min(), -apart.max()) > np.log(FAR) + 2 * prior.noise / np.sqrt(len(away)):
+            if max(apart.min(), -apart.max()) > np.log(FAR) + 2 * prior.noise / np.sqrt(len(away) - 0.5):
                 self.times, level = float(np.exp(np.median(away))), np.eye(len(prior.mean))[0]
                 prior = prior._replace(covariance=prior.covariance + np.diag(level * LEVEL[1] ** 2))
         self.posterior = Posterior(prior, x, y, bounds)

@@ -57,7 +57,7 @@ def rank_features(
             f"The model {method.name!r} reads no features, so none can gain. Use another ", Option("model"), "."
         )
     with quietly():  # the backtest says the same
-        projects = encode_history(frame, features, text=as_list(method.text))
+        projects = encode_history(frame, features, text=as_list(method.free_text))
     base = [projects.names[column] for column in projects.listed]
     lists = [name for name, dtype in frame.schema.items() if dtype == pl.List(pl.String) and name != "imputed"]
     everything = [name for name in (*descriptive(frame), *lists) if name not in base]
@@ -72,7 +72,7 @@ def rank_features(
     def errors(used: list[str], table: pl.DataFrame = tested) -> pl.DataFrame:
         # A leak is scored like any other column, and marked.
         known = replace(method, known=[*as_list(method.known), *(name for name in used if name not in base)])
-        vouched: Model = replace(known, text=[name for name in as_list(method.text) if find(used, name)])
+        vouched: Model = replace(known, free_text=[name for name in as_list(method.free_text) if find(used, name)])
         results = backtest(table, used, vouched, cv=cv, folds=folds, seed=seed)
         return results.select("project_id", error=(pl.col("estimate") / pl.col("effort")).log().abs()).drop_nulls()
 
