@@ -12,7 +12,7 @@ from effortframe.data.outcome import Outcome
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted, warn
 
-EXPONENT = 1 / 3  # duration grows about as the cube root of size
+EXPONENT = 0.5  # before the data speak, duration grows as the square root of size
 
 
 def duration_column(frame: pl.DataFrame, named: str | None) -> str | None:

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.arrays import Bools, Floats, Ints, row_quantiles
 from effortframe.data.encoding import row_texts
 from effortframe.data.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite
 from effortframe.errors import DataError, Option
@@ -19,7 +19,7 @@ from effortframe.planning.capacity import Given, learnt_pace
 from effortframe.planning.pace import Pace
 from effortframe.registry import check_between
 
-STEP = 0.05  # the backlog is simulated wherever it has grown by this share, and interpolated in between
+STEP = 0.1  # the backlog is simulated wherever it has grown by this share, and interpolated in between
 _ENDS = ("", "_low", "_high")
 
 
@@ -114,8 +114,11 @@ def _simulated(
     days = team.days_for(np.cumsum(left / each.point)[ends] * growth, effort, luck)
     levels = [0.5, (1 - level) / 2, (1 + level) / 2]
     figures = [
-        [*np.quantile(draws, levels, axis=1), (draws <= (np.inf if limit is None else limit)).mean(axis=1)]
-        for draws, limit in zip((effort, days), limits, strict=True)
+        [
+            *(row_quantiles(draws, share) for share in levels),
+            (draws <= (np.inf if limit is None else limit)).mean(axis=1),
+        ]
+        for draws, limit in zip((np.sort(effort), np.sort(days)), limits, strict=True)
     ]
     return np.array([[np.interp(progress, progress[ends], values) for values in own] for own in figures])
 

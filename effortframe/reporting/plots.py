@@ -1,7 +1,9 @@
 """`df.effort.plot`: the charts, in Altair."""
 
+from datetime import date
+
 from effortframe.data.names import Columns, Frame, eager
-from effortframe.reporting import charts, scenario_charts
+from effortframe.reporting import charts, plan_charts, scenario_charts
 from effortframe.reporting.vega import Chart, chart
 
 
@@ -30,6 +32,18 @@ class Plots:
     def what_if(self, project: object = None) -> Chart:
         """The result of `what_if`, for one project (by default the first): each scenario's estimate in its range."""
         return chart(scenario_charts.what_if(self._frame, project))
+
+    def burn_up(self, history: Frame | None = None, deadline: date | None = None) -> Chart:
+        """The result of `forecast`: the items done by each date, in a fan, after those lately finished in `history`."""
+        return chart(plan_charts.burn_up(self._frame, None if history is None else eager(history), deadline))
+
+    def s_curve(self, budget: float | None = None, *, level: float = 0.8) -> Chart:
+        """The result of `portfolio`, with its `level`: the chance that each amount is enough, to its `quantiles`."""
+        return chart(plan_charts.s_curve(self._frame, budget, level))
+
+    def effort_by_duration(self, budget: float | None = None, deadline: float | None = None) -> Chart:
+        """The result of `schedule`: each project's two ranges, and the limits. `deadline` is in days."""
+        return chart(plan_charts.effort_by_duration(self._frame, budget, deadline))
 
     def actuals(self, model: str | None = None) -> Chart:
         """A backtest: actual effort against the estimate of one model, by default the first."""

@@ -35,6 +35,8 @@ def _layer(figure: Figure, layer: Layer) -> Any:
     for side, axis, channel in (("x", figure.x, alt.X), ("y", figure.y, alt.Y)):
         for end, name in zip((side, f"{side}2"), layer.columns(side), strict=False):
             channels[end] = channel(f"{name}:{kinds[name]}", **_position(figure, side, axis)) if end == side else name
+    if layer.mark == "band":  # Vega would stack it
+        channels |= {side: channels[side].stack(None) for side in "xy"}
     named = {one.name: one for one in figure.layers if one.name and one.rows.height}
     if layer.mark == "cells":
         shade = alt.Scale(domain=[0, 1], range=list(SHADES), interpolate="rgb")

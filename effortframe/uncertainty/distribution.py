@@ -46,7 +46,7 @@ class Distribution:
     def of_draws(cls, draws: Floats) -> Self:
         """From a row of simulated outcomes for each."""
         ordered, count = np.sort(np.log(draws), axis=1), draws.shape[1]
-        shapes = np.array([tabulated(row, np.arange(1, count + 1) / (count + 1)) for row in ordered])
+        shapes = tabulated(ordered, np.arange(1, count + 1) / (count + 1))
         middle = shapes[:, len(LOGITS) // 2]
         return cls.of(shapes - middle[:, None], np.exp(middle), np.ones(len(draws)), np.arange(len(draws), dtype=float))
 
@@ -167,11 +167,20 @@ def tabulated(errors: Floats, levels: Floats) -> Floats:
     [0.0, 1.365]
     """
     logits = np.log(levels / (1 - levels))
-    shape = np.interp(LOGITS, logits, errors)
+
+    def at(points: Floats) -> Floats:  # `errors` may have several rows
+        below, part = np.divmod(np.interp(points, logits, np.arange(len(logits))), 1)
+        low, high = (errors.take(below.astype(np.intp) + step, axis=-1, mode="clip") for step in (0, 1))
+        return np.asarray(low + part * (high - low))
+
+    shape = at(LOGITS)
     for side, end in ((-1, 0), (1, -1)):
         edge = side * min(1.4, 0.5 * abs(logits[end]))
         outer = side * logits > side * edge
-        rise, run = (errors[outer] - np.interp(edge, logits, errors)).sum(), (logits[outer] - edge).sum()
+        rise, run = (
+            (errors[..., outer] - at(np.array([edge]))).sum(axis=-1, keepdims=True),
+            (logits[outer] - edge).sum(),
+        )
         shape += side * (rise / run if run else 0) * np.maximum(side * (LOGITS - logits[end]), 0)
     return np.asarray(shape)
 
