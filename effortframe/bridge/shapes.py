@@ -85,7 +85,7 @@ def shape(call: Call) -> Shape:
 
 
 def _declared(call: Call) -> Shape:
-    verb, options = call.verb, call.options | call.tables | call.saved_tables
+    verb, options = call.verb, {**call.options, **call.tables, **call.saved_tables}
     items = (verb.columns if isinstance(verb.columns, str) else verb.columns(options)).split(", ")
     reads_all = bool(verb.reads) and options.get(verb.reads) is None
     carrier = _CARRIER.fullmatch(items[0])
