@@ -3,8 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
@@ -16,7 +14,7 @@ from effortframe.outliers import DETECTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::effortframe.DataWarning")
 
-FEATURES = ["size", "language", "team", "risk"]
+FEATURES = ["size", "language", "team", "risk", "tag"]
 IMPUTATIONS = [*IMPUTERS, *({"method": "knn", "metric": metric} for metric in METRICS), {"method": "knn", "by": "site"}]
 FILLING = [spec for spec in IMPUTATIONS if spec != "listwise"]
 ALL_MODELS = [
@@ -32,32 +30,28 @@ detectors = pytest.mark.parametrize("method", list(DETECTORS))
 models = pytest.mark.parametrize("model", ALL_MODELS, ids=repr)
 
 
-def seeded(test):
-    return settings(max_examples=3)(given(seed=st.integers(0, 2**32 - 1))(test))
+SEEDS = range(25)
 
 
-def projects(seed, n=36, gaps=0.12):
-    """Coarse values, so that ties and duplicates abound; and ids out of order."""
+def projects(seed, n=36, gaps=0.12, copies=3, running=0.1):
+    """Tied sizes and efforts, gaps, a tag that is mostly blank, copied rows, running work, and ids out of order."""
     rng = np.random.default_rng(seed)
-    size = rng.choice([50, 100, 150, 300, 700], n)
+    size, tagged, done = rng.choice([50, 100, 150, 300, 700], n), rng.random(n) < 0.3, rng.random(n) >= running
     frame = pl.DataFrame(
         {
-            "project_id": rng.permutation(3 * n)[:n],
-            "effort": np.round(size * np.exp(rng.normal(2, 0.5, n))),
+            "effort": np.round(size * np.exp(rng.normal(2 + tagged, 0.5, n)) * np.where(done, 1, 0.3)),
             "size": size,
             "language": rng.choice(["C", "Java", "SQL"], n),
             "team": rng.integers(1, 6, n),
             "risk": rng.integers(0, 30, n) / 10,
+            "tag": ["db" if own or not row else None for row, own in enumerate(tagged)],
             "site": rng.choice(["north", "south"], n),
             "guess": size * rng.uniform(5, 10, n),
+            "finished": done,
         }
     )
-    return frame.with_columns(frame[name].set(pl.Series(rng.random(n) < gaps), None) for name in FEATURES[1:])
-
-
-def split(seed):
-    frame = projects(seed)
-    return frame.head(30), frame.tail(6).drop("effort")
+    frame = frame.with_columns(frame[name].set(pl.Series(rng.random(n) < gaps), None) for name in FEATURES[1:4])
+    return frame[np.r_[: n - copies, :copies]].with_columns(project_id=rng.permutation(3 * n)[:n])
 
 
 def shuffled(frame, seed):
@@ -75,112 +69,88 @@ FIGURES = ["estimate", "low", "high", "expected"]
 
 
 @imputations
-@seeded
-def test_imputation_ignores_row_and_column_order(method, seed):
+def test_imputation_ignores_order_and_the_unit_of_size(method):
     if method == "sequential":  # order is its definition
         method = {"method": "sequential", "order_by": "project_id"}
-    frame = projects(seed)
-    assert_same(
-        frame.effort.impute(FEATURES, method), shuffled(frame, seed).effort.impute(FEATURES[::-1], method), FEATURES
-    )
+    for seed in SEEDS:
+        frame = projects(seed)
+        other = shuffled(frame, seed).with_columns(pl.col("size") * 0.0137)
+        assert_same(frame.effort.impute(FEATURES, method), other.effort.impute(FEATURES[::-1], method), FEATURES[1:])
 
 
 @fillings
-@seeded
-def test_imputation_ignores_the_rest_of_the_batch(method, seed):
-    donors, new = projects(seed), projects(seed + 1, 6, gaps=0.4)
-    alone = pl.concat(row.effort.impute(FEATURES, method, donors=donors) for row in new.iter_slices(1))
-    assert_same(new.effort.impute(FEATURES, method, donors=donors), alone)
-
-
-@fillings
-@seeded
-def test_imputation_fills_every_gap_and_touches_nothing_else(method, seed):
-    frame = projects(seed).with_columns(pl.when(pl.col("project_id") % 9 > 0).then("effort"))
-    filled = frame.effort.impute(FEATURES, method)
-    assert_frame_equal(filled, frame.effort.impute(FEATURES, method))
-    assert_frame_equal(filled.drop(*FEATURES, "imputed"), frame.drop(FEATURES))
-    assert filled.select(FEATURES).null_count().sum_horizontal().item() == 0
-    assert set(filled["language"]) <= set(frame["language"])
-    for name in FEATURES:
-        assert (filled[name] == frame[name]).all()
-        assert filled["imputed"].list.contains(name).equals(frame[name].is_null(), check_names=False)
-    assert_frame_equal(filled.effort.impute(FEATURES, method), filled)
-
-
-@fillings
-@seeded
-def test_imputation_ignores_the_unit_of_size(method, seed):
-    frame = projects(seed)
-    rescaled = frame.with_columns(pl.col("size") * 0.0137)
-    assert_same(frame.effort.impute(FEATURES, method), rescaled.effort.impute(FEATURES, method), FEATURES[1:])
+def test_imputation_fills_every_gap_touches_nothing_else_and_ignores_the_batch(method):
+    for seed in SEEDS:
+        donors, frame = projects(seed), projects(seed + 100, 8, gaps=0.4)
+        filled = frame.effort.impute(FEATURES, method, donors=donors)
+        assert_same(filled.tail(2), frame.tail(2).effort.impute(FEATURES, method, donors=donors))
+        assert_frame_equal(filled.drop(*FEATURES, "imputed"), frame.drop(FEATURES))
+        assert filled.select(FEATURES).null_count().sum_horizontal().item() == 0
+        assert set(filled["language"]) <= {*donors["language"], *frame["language"]}
+        for name in FEATURES:
+            assert (filled[name] == frame[name]).all()
+            assert filled["imputed"].list.contains(name).equals(frame[name].is_null(), check_names=False)
+        assert_frame_equal(filled.effort.impute(FEATURES, method), filled)
 
 
 @detectors
-@seeded
-def test_outliers_ignore_order_and_units(method, seed):
-    frame = projects(seed)
-    other = shuffled(frame, seed).with_columns(pl.col("size") * 0.0137, pl.col("effort") / 152)
-    assert_same(
-        frame.effort.flag_outliers(FEATURES, method),
-        other.effort.flag_outliers(FEATURES[::-1], method),
-        ["is_outlier", "outlier_score"],
-    )
-
-
-@detectors
-@seeded
-def test_outliers_judge_or_explain_every_row(method, seed):
-    frame = projects(seed)
-    flagged = frame.effort.flag_outliers(FEATURES, method)
-    assert_frame_equal(flagged.select(frame.columns), frame)
-    assert_frame_equal(flagged.effort.flag_outliers(FEATURES, method), flagged)
+def test_outliers_ignore_order_and_units_and_judge_or_explain_every_row(method):
+    features = FEATURES[:4]
+    for seed in SEEDS:
+        frame = projects(seed)
+        flagged = frame.effort.flag_outliers(features, method)
+        other = shuffled(frame, seed).with_columns(pl.col("size") * 0.0137, pl.col("effort") / 152)
+        assert_same(flagged, other.effort.flag_outliers(features[::-1], method), ["is_outlier", "outlier_score"])
+        assert_frame_equal(flagged.select(frame.columns), frame)
+        assert not flagged["is_outlier"].has_nulls()
+        explained = flagged["is_outlier"] | flagged["outlier_score"].is_null()
+        assert flagged["outlier_reason"].is_not_null().equals(explained, check_names=False)
+    assert_frame_equal(flagged.effort.flag_outliers(features, method), flagged)
     assert_frame_equal(
-        frame.effort.drop_outliers(FEATURES, method), flagged.filter(~pl.col("is_outlier")).drop(FLAGGED)
-    )
-    assert not flagged["is_outlier"].has_nulls()
-    assert (
-        flagged["outlier_reason"]
-        .is_not_null()
-        .equals(flagged["is_outlier"] | flagged["outlier_score"].is_null(), check_names=False)
+        frame.effort.drop_outliers(features, method), flagged.filter(~pl.col("is_outlier")).drop(FLAGGED)
     )
 
 
 @models
-@seeded
-def test_estimates_ignore_order_and_batch(model, seed):
-    history, new = split(seed)
-    fitted = shuffled(history, seed).effort.fit(FEATURES[::-1], model)
-    alone = pl.concat(fitted.estimate(row) for row in shuffled(new, seed).iter_slices(1))
-    assert_same(history.effort.estimate(new, FEATURES, model), alone, FIGURES)
+def test_estimates_keep_their_promises(model):
+    """One test, because the fits take nearly all the time."""
+    held = []
+    for seed in SEEDS:
+        history, truth = projects(seed), projects(seed + 100, 40, copies=0, running=0)
+        fitted, new = history.effort.fit(FEATURES, model), truth.drop("effort", "finished")
+        result = fitted.estimate(new, quantiles=[0.1, 0.5, 0.8, 0.9])
+        assert_frame_equal(result.select(new.columns), new)
+        low, estimate, high = result.select("low", "estimate", "high").to_numpy().T
+        assert ((low > 0) & (low <= estimate) & (estimate <= high) & np.isfinite(high)).all()
+        held.append(truth["effort"].is_between(low, high).mean())
 
-
-@models
-@seeded
-def test_estimates_are_positive_ordered_and_repeatable(model, seed):
-    history, new = split(seed)
-    result = history.effort.estimate(new, FEATURES, model)
-    assert_frame_equal(result.select(new.columns), new)
-    assert_frame_equal(history.effort.estimate(result, FEATURES, model), result, check_exact=True)
-    low, estimate, high = result.select("low", "estimate", "high").to_numpy().T
-    assert ((low > 0) & (low <= estimate) & (estimate <= high) & np.isfinite(high)).all()
-
-
-@models
-@seeded
-def test_estimates_follow_the_unit_of_effort_and_not_of_size(model, seed):
-    history, new = split(seed)
-    units = pl.col("size") * 0.0137, pl.col("guess") / 152
-    other = history.with_columns(*units, pl.col("effort") / 152).effort.estimate(
-        new.with_columns(*units), FEATURES, model
+        units = pl.col("size") * 0.0137, pl.col("guess") / 152
+        other = shuffled(history, seed).with_columns(*units, pl.col("effort") / 152).effort.fit(FEATURES[::-1], model)
+        few = other.estimate(shuffled(new.head(3), seed).with_columns(*units))
+        assert_same(result.head(3), few.with_columns(pl.col(FIGURES) * 152), FIGURES)
+        assert_figures_agree(fitted, new.head(1), result.row(0, named=True))
+    assert 0.72 < np.mean(held) < 0.89
+    assert_frame_equal(
+        history.effort.estimate(result, FEATURES, model, quantiles=[0.1, 0.5, 0.8, 0.9]), result, check_exact=True
     )
-    assert_same(history.effort.estimate(new, FEATURES, model), other.with_columns(pl.col(FIGURES) * 152), FIGURES)
+
+
+def assert_figures_agree(fitted, one, figures):
+    assert (figures["low"], figures["high"]) == pytest.approx(
+        (min(figures["p10"], figures["estimate"]), max(figures["p90"], figures["estimate"]))
+    )
+    assert not fitted.model.centred or figures["estimate"] == pytest.approx(figures["p50"])
+    levels = ((np.arange(200) + 0.5) / 200).tolist()
+    total = fitted.portfolio(one, budget=figures["p80"], quantiles=levels).row(0, named=True)
+    assert [total[name] for name in FIGURES] == pytest.approx([figures[name] for name in FIGURES])
+    assert total["p_overrun"] == pytest.approx(0.2)
+    assert np.mean([total[f"p{100 * level:g}"] for level in levels]) == pytest.approx(figures["expected"], rel=0.15)
 
 
 @models
 def test_a_short_history_gives_no_range_and_says_so(model):
-    history, new = split(0)
-    result = history.drop_nulls().head(2).effort.estimate(new, ["size"], model)
+    history, new = projects(0), projects(1).drop("effort")
+    result = history.drop_nulls().filter("finished").head(2).effort.estimate(new, ["size"], model)
     assert result["low"].is_null().all()
     assert result["high"].is_null().all()
     assert result["notes"].str.contains("too short").all()
@@ -189,7 +159,7 @@ def test_a_short_history_gives_no_range_and_says_so(model):
 @models
 @pytest.mark.parametrize("cv", ["kfold", "halves"])
 def test_a_projects_own_effort_never_moves_its_backtest(model, cv):
-    frame = projects(1, 44)
+    frame = projects(1, 44, copies=0)
     before = frame.effort.backtest(FEATURES, model, cv=cv, folds=3, repeats=1)
     own = pl.col("project_id") == before["project_id"][0]
     after = frame.with_columns(pl.when(own).then(pl.col("effort") * 50).otherwise("effort")).effort.backtest(
@@ -200,7 +170,11 @@ def test_a_projects_own_effort_never_moves_its_backtest(model, cv):
 
 @fillings
 def test_effort_is_imputed_only_on_request_and_never_scored(method):
-    frame = projects(2).drop("guess").with_columns(pl.when(pl.int_range(pl.len()) >= 4).then("effort"))
+    frame = (
+        projects(2, copies=0)
+        .drop("guess", "finished")
+        .with_columns(pl.when(pl.int_range(pl.len()) >= 4).then("effort"))
+    )
     assert frame.effort.impute(method=method)["effort"].null_count() == 4
     filled = frame.effort.impute(["effort", "size"], method)
     assert filled["effort"].null_count() == 0

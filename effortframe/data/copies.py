@@ -11,8 +11,9 @@ from effortframe.core.arrays import Floats, Ints
 from effortframe.data.projects import Projects
 
 MOST_COPIES = 50  # more equal rows than this are a routine, not a team
+FEWEST_ELSEWHERE = 10  # rows, below which a share is taken as out of this many
 UNLIKELY = 0.02  # the chance of a coincidence below which equal rows are copies
-EXCESS = 2.0  # with this many times the equal rows that chance would give, an even chance is enough
+EXCESS = 2.5  # with this many times the equal pairs that chance would give, an even chance is enough
 
 
 def evidence_groups(projects: Projects) -> Ints:
@@ -22,13 +23,14 @@ def evidence_groups(projects: Projects) -> Ints:
     effort = projects.effort[known]
     if not len(known) or (np.diff(np.sort(_hashed(np.column_stack([roles, effort])))) != 0).all():
         return group
-    values = projects.values[known]
-    numbers = values[:, ~(projects.is_category & projects.is_plain)]
-    # The second pass lets copies differ in a category, such as the person.
-    for described in (values, numbers)[: 1 + (numbers.shape != values.shape)]:
-        first = _copies(_labels(_hashed(np.column_stack([roles, described]))), effort, roles[:, 0])
-        group[known] = np.minimum(group[known], group[known[first]])
-    return group
+    every, others = ~projects.is_size, ~projects.is_plain
+    # Copies may differ in what describes the person: a category, or a number too.
+    for alike_in in np.unique([every, every & ~projects.is_category | others, others], axis=0):
+        first = _copies(
+            _labels(_hashed(np.column_stack([roles, projects.values[known][:, alike_in]]))), effort, roles[:, 0]
+        )
+        group[known] = np.minimum(group[known], known[first])
+    return group[group[group]]
 
 
 def _copies(cell: Ints, effort: Floats, size: Floats) -> Ints:
@@ -37,20 +39,29 @@ def _copies(cell: Ints, effort: Floats, size: Floats) -> Ints:
     _, first, kind, count = np.unique(cell * len(effort) + amount, True, True, True)
     if not cell.any() or len(first) == len(effort):
         return np.arange(len(effort))
-    rate = np.log(effort[first] / np.nan_to_num(size[first], nan=1))
-    efforts_in_cell = np.bincount(cell[first])[cell[first]]
-    elsewhere = (
-        np.maximum(*(np.bincount(same)[same] for same in (amount[first], _labels((rate - rate[0]).round(7))))) - 1
+    own, effort, size = cell[first], effort[first], np.nan_to_num(size[first], nan=1)
+    rate, rows_in_cell = np.log(effort / size), np.bincount(cell)[own]
+
+    def elsewhere(same: Ints, among: Ints) -> Floats:
+        """The share of the rows in other cells, `among` some, that are the `same`."""
+        matching = np.bincount(both := _labels(among * len(own) + same), count)[both] - count
+        return np.asarray(matching / np.maximum(np.bincount(among, count)[among] - rows_in_cell, FEWEST_ELSEWHERE))
+
+    amounts, everywhere = _labels(effort), np.zeros(len(own), np.intp)
+    share = np.maximum.reduce(
+        [
+            elsewhere(amounts, everywhere),
+            elsewhere(amounts, _labels(size)),
+            elsewhere(_labels((rate - rate[0]).round(7)), everywhere),
+            _step(effort) / effort,
+        ]
     )
-    share = np.maximum(elsewhere / (len(first) - efforts_in_cell), _step(effort[first]) / effort[first])
-    chance = share * efforts_in_cell
-    rows_in_cell = np.bincount(cell)[cell[first]]
-    by_chance = (count * -np.expm1(-share * (rows_in_cell - 1))).sum()
-    limit = 0.5 if count[count > 1].sum() > EXCESS * by_chance else UNLIKELY
+    chance = share * np.bincount(own)[own]
+    limit = 0.5 if count @ (count - 1) > EXCESS * (count * share) @ (rows_in_cell - 1) else UNLIKELY
     copied = (chance < limit) & (count <= MOST_COPIES)
     # Among thousands of rows, a few unlikely coincidences are to be expected.
     copied &= (count - 1)[copied].sum() > EXCESS * chance[copied].sum()
-    return np.where(copied[kind], first[kind], np.arange(len(effort)))
+    return np.where(copied[kind], first[kind], np.arange(len(cell)))
 
 
 def _step(effort: Floats) -> float:

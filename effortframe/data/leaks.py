@@ -19,6 +19,7 @@ FEWEST = 8  # different efforts, below which anything can match by chance
 SAME = 0.02  # a log difference within which two figures are the same one, rounded
 CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nearly all
 NEARLY_ALL = 0.95
+ALL_BUT_A_FEW = 0.98  # for a column that may be an estimate, which some teams nearly always meet
 MOST_TERMS = 6
 
 
@@ -26,6 +27,10 @@ class Formula(NamedTuple):
     columns: list[int]  # the likeliest culprit first
     what: str
     misfit: Floats  # the log of the effort over what the columns make of it; NaN where they make nothing
+
+    @property
+    def suspects(self) -> list[int]:
+        return [column for column in self.columns if column] or [0]
 
 
 def refuse_leaks(history: Projects, known: Sequence[str] = ()) -> None:
@@ -40,34 +45,18 @@ def refuse_leaks(history: Projects, known: Sequence[str] = ()) -> None:
     formulas = [
         formula
         for formula in _formulas(values, sample.effort)
-        if not any(find(known, names[column]) for column in formula.columns)
+        if not all(find(known, names[column]) for column in formula.suspects)
     ]
     worst, usual = _misfits(formulas, np.log(sample.effort))
     if (worst < SAME).any():
-        columns, what, _ = formulas[int(np.argmax(worst < SAME))]
-        name, others = names[columns[0]], [repr(names[column]) for column in columns[1:]]
-        mend = (
-            ("Give another ", Option("size"), " or none")
-            if name == "size"
-            else ("Leave it out of ", Option("features"))
-        )
-        raise DataError(
-            f"The column {name!r}{f', with {listing(others)},' * bool(others)} reproduces {what}, which nobody knows "
-            "before a project starts. ",
-            *mend,
-            "; if it really is known, say so with ",
-            Option("known", [name], of="model"),
-            ".",
-            column=name,
-        )
-    near = {
-        names[formula.columns[0]]: formula.what
-        for formula, most, typical in reversed(list(zip(formulas, worst, usual, strict=True)))
-        if formula.columns[0]
-        and (len(formula.columns) == 1 or typical < usual[0] / 2)
-        and typical < CLOSE
-        and (typical < CLOSE / 3 or most < 2 * CLOSE)
-    }
+        raise _refusal(formulas[int(np.argmax(worst < SAME))], names)
+    by_size = min((own for formula, own in zip(formulas, usual, strict=True) if formula.columns == [0]), default=np.inf)
+    near: dict[str, str] = {}
+    for formula, most, typical in zip(formulas, worst, usual, strict=True):
+        # A formula with the size in it must do much better than the size alone.
+        adds = formula.columns[0] and (len(formula.columns) == 1 or typical < by_size / 2)
+        if adds and typical < CLOSE and (typical < CLOSE / 3 or most < 2 * CLOSE):
+            near.setdefault(names[formula.columns[0]], formula.what)
     for name, what in near.items():
         warn(
             FlatteryWarning(
@@ -80,15 +69,39 @@ def refuse_leaks(history: Projects, known: Sequence[str] = ()) -> None:
         )
 
 
+def _refusal(formula: Formula, names: list[str]) -> DataError:
+    name, *others = (names[column] for column in formula.columns)
+    suspects = [names[column] for column in formula.suspects]
+    mend = (
+        ("Leave it out of ", Option("features"))
+        if formula.columns[0]
+        else ("Give another ", Option("size"), " or none")
+    )
+    if len(suspects) > 1:
+        mend = ("Leave whichever is known only afterwards out of ", Option("features"))
+    together = f", with {listing(map(repr, others))}," if others else ""
+    return DataError(
+        f"The column {name!r}{together} reproduces {formula.what}, which nobody knows before a project starts. ",
+        *mend,
+        "; if it really is known, say so with ",
+        Option("known", suspects, of="model"),
+        ".",
+        column=name,
+    )
+
+
 def _formulas(values: Floats, effort: Floats) -> Iterator[Formula]:
     """Column 0 is the size. The simplest come first."""
     logs, y = _log(values), np.log(effort)
     rate = y - logs[:, 0]
     yield Formula([0], "the effort", rate)
+    yield Formula([0], "the effort, rounded", _beyond_rounding(values[:, 0], effort))
     for column in range(1, values.shape[1]):
         own, logged = values[:, column], logs[:, column]
         yield Formula([column], "the effort", y - logged)
         yield Formula([column], "the effort, with an offset", y - _log(_line(own, effort)))
+        yield Formula([column], "the effort, rounded", _beyond_rounding(own, effort))
+        yield Formula([column], "a power of the effort", y - _line(logged, y))
         yield Formula([column], "the log of the effort", y - _line(own, y))
         if _varies(rate):
             yield Formula([column, 0], "effort / size", rate - logged)
@@ -122,8 +135,8 @@ def _combination(table: Floats, target: Floats, relative: bool) -> tuple[list[in
     felt = np.abs(slopes[:-1]) * np.abs(x[:, :-1] - x[:, :-1].mean(axis=0)).mean(axis=0)
     unit = abs(slopes[felt.argmax()]) if relative else 1
     signs = np.rint(slopes[:-1] / max(unit, 1e-300)).clip(-1, 1) * (felt > 1e-3 * felt.max())
-    chosen = [at for at in np.argsort(-felt).tolist() if signs[at]]
-    chosen.sort(key=lambda at: usable[at] == 0)
+    # What was worked out from the effort has more different values than what went into it.
+    chosen = sorted(np.flatnonzero(signs).tolist(), key=lambda at: (usable[at] == 0, -len(np.unique(x[:, at]))))
     if not 2 <= len(chosen) <= (MOST_TERMS if not relative else len(usable)):
         return None
     return usable[chosen].tolist(), table[:, usable[chosen]] @ signs[chosen]
@@ -135,15 +148,25 @@ def _misfits(formulas: list[Formula], y: Floats) -> tuple[Floats, Floats]:
     count, each = (~np.isnan(table)).sum(axis=1), np.arange(len(table))
     table = np.sort(np.abs(table - table[each, count // 2][:, None]), axis=1)
     scale = min(1.0, 2 * float(np.abs(y - np.median(y)).mean()))
-    worst, usual = (table[each, np.ceil(share * (count - 1)).astype(np.intp)] / scale for share in (NEARLY_ALL, 0.6))
+    most = np.array([NEARLY_ALL if len(formula.columns) > 1 else ALL_BUT_A_FEW for formula in formulas])
+    worst, usual = (table[each, np.ceil(share * (count - 1)).astype(np.intp)] / scale for share in (most, 0.6))
     worst = np.where(count >= FEWEST, worst, np.inf)
     # Where most rows match exactly and the rest do not, a team books what it estimated.
     return worst, np.where((count >= FEWEST) & (usual > 1e-6), usual, np.inf)
 
 
+def _beyond_rounding(column: Floats, effort: Floats) -> Floats:
+    """0 where the column is the effort in a coarser unit, such as whole days, and else 1; NaN if it mostly is not."""
+    levels = np.unique(column[~np.isnan(column)])
+    if len(levels) < FEWEST:
+        return np.full(len(column), np.nan)
+    beyond = np.abs(column - _line(effort, column)) > 0.6 * np.diff(levels).min()
+    return np.where(np.isnan(column) | (beyond.mean() > 0.1), np.nan, beyond)
+
+
 def _varies(values: Floats) -> bool:
     seen = values[~np.isnan(values)]
-    return len(seen) > 0 and bool((np.abs(seen - np.median(seen)) > SAME).mean() > 1 - NEARLY_ALL)
+    return len(seen) > 0 and bool((np.abs(seen - np.median(seen)) > SAME).mean() > 1 - ALL_BUT_A_FEW)
 
 
 def _log(values: Floats) -> Floats:

@@ -40,6 +40,8 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
             ids=history.ids_of(lost),
         )
     history = history.take(kept)
+    if any(model.reads_features or model.uses_size for model in models):
+        refuse_leaks(history, [name for model in models for name in as_list(model.known)])
     group = evidence_groups(history)
     if (copied := group != np.arange(len(history))).any():
         warn(
@@ -47,8 +49,6 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
             f"once: {history.name_rows(copied)}.",
             ids=history.ids_of(copied),
         )
-    if any(model.reads_features or model.uses_size for model in models):
-        refuse_leaks(history.take(~copied), [name for model in models for name in as_list(model.known)])
     return replace(history, outcome=replace(history.outcome, group=group))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats, ranks
+from effortframe.data.leaks import ALL_BUT_A_FEW
 from effortframe.data.marks import dropped_outliers, imputed_lists
 from effortframe.data.names import FLAGGED, has_own
 from effortframe.data.projects import Projects
@@ -38,7 +39,7 @@ def refuse_exact(held: Projects, estimate: Floats, model: Model) -> None:
     error = np.abs(np.log(estimate / held.effort))[~np.isnan(estimate)]
     if model.known or len(error) < EXACT_FROM or not np.ptp(held.effort):
         return
-    if np.quantile(error, 0.95) < 3 * EXACT and np.median(error) < EXACT:
+    if np.quantile(error, ALL_BUT_A_FEW) < 3 * EXACT and np.median(error) < EXACT:
         name = _likeliest_leak(held, model)
         raise DataError(
             f"The model {model.name!r} missed by only {np.median(error):.1%} in the backtest, so a column gives the "
