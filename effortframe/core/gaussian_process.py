@@ -13,11 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, Ints, blocks, members
+from effortframe.core.auto_constants import FREEDOM, ROUGH
 from effortframe.core.partition import Partition
 from effortframe.core.threads import in_threads
 
-FREEDOM = 4  # of the Student-t noise
-ROUGH = 0.15  # the share of the kernel that only near-copies have in common
 _KEPT_CELLS = 40_000_000  # a larger solution is worked out again when needed, not stored
 
 

@@ -17,8 +17,9 @@ _RIDGE = 1e-11
 def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> Floats:
     """The residuals of the fit whose `h` smallest squared residuals have the least sum that was found."""
     n, rng = len(y), np.random.default_rng(seed)
-    x = np.ascontiguousarray(orthonormal * np.sqrt(n))
-    y, rank = y - np.median(y), x.shape[1]
+    # Several fits can be equally good, and the rounding error of another unit must not choose among them.
+    x, unit = np.ascontiguousarray((orthonormal * np.sqrt(n)).round(9)), float(np.ptp(y)) or 1.0
+    y, rank = ((y - np.median(y)) / unit).round(9), x.shape[1]
     shuffled = rng.permutation(n)
     # Each start costs rank ** 3, and on a wide design a random subset is hardly ever clean anyway.
     starts = int(np.clip(2e6 / rank**3, 2, STARTS))
@@ -34,7 +35,7 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
             break
     polished = [_polish(x, y, h, fit) for fit in fits[: max(1, min(10, 10_000 // n + 1))]]
     best = min(polished, key=lambda residuals: float(np.partition(residuals**2, h - 1)[:h].sum()))
-    return _anchored(x, best, h)
+    return _anchored(x, best, h) * unit
 
 
 def _anchored(x: Floats, residuals: Floats, h: int) -> Floats:

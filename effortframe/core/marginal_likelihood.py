@@ -11,13 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, spaced
+from effortframe.core.auto_constants import BLOCK, SAMPLE, STEPS, WHOLE
 from effortframe.core.gaussian_process import Inputs, Local, Process, Settings, mismatch
 from effortframe.core.partition import Partition
-
-WHOLE = 600  # up to this many rows form one block
-BLOCK = 128
-SAMPLE = 1_200  # the rows that choose the settings for a longer history
-STEPS = 7
 
 
 class Belief(NamedTuple):

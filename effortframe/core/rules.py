@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.auto_constants import RULE_EVIDENCE
 
 MOST_RULES = 16
-EVIDENCE = 25  # a split must explain this many residual variances: five standard errors
 SMALLEST = 15  # rows on either side
 MOST_LEVELS = 24  # a category with more could be split to fit anything
 
@@ -71,7 +71,7 @@ def find_rules(values: Floats, is_category: Bools, residuals: Floats) -> list[Ru
     while len(rules) < MOST_RULES:
         gain, rule, rows = leaves.pop(int(np.argmax([leaf[0] for leaf in leaves])))
         inside = rule.holds(values[rows])
-        if gain <= EVIDENCE * residuals.var() + 1e-6 or inside.all() or not inside.any():
+        if gain <= RULE_EVIDENCE * residuals.var() + 1e-6 or inside.all() or not inside.any():
             break
         rules.append(rule)
         leaves += [best_split(2 * len(rules) - 1, rows[inside]), best_split(2 * len(rules), rows[~inside])]

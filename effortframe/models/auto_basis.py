@@ -4,49 +4,23 @@ The target is log(effort / size) in units of its scatter, so with no evidence ef
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from effortframe.core import auto_constants as tuned
 from effortframe.core.arrays import Floats, Ints, spaced, z_scale
 from effortframe.core.design import level_counts
 from effortframe.core.gaussian_process import Inputs
 from effortframe.core.marginal_likelihood import Belief
 from effortframe.core.rules import Rule, find_rules, indicators
 from effortframe.data.projects import Projects
-from effortframe.models.auto_scales import REACH, SAMPLE, Scales
-
-RULES_FROM, RULE_SAMPLE = 200, 12_000
-MOST_DUMMIES, MOST_RAMPS = 600, 240
-TIME_AXIS = 0.5  # time starts with less say in the distance than a feature has
-
-
-class Family(NamedTuple):
-    """A prior: the median variance, and the sd of its log for one member and for the whole family together."""
-
-    median: float
-    own: float
-    shared: float = 0.0
-
-
-SIZE = Family(0.02, 1.5)  # for the exponent of size, in absolute terms
-PRODUCT = Family(0.03, 2.0)
-LINEAR = Family(0.03, 0.8, 2.0)
-LEVELS = Family(0.16, 0.8, 2.0)
-CURVE = Family(0.025, 0.8, 2.0)
-STEP = Family(0.2, 1.5, 1.0)
-DRIFT = Family(0.02, 2.0)
-AXIS = Family(3.0, 1.0, 1.0)
-KERNEL = Family(0.35, 1.5)
-NOISE = Family(0.5, 1.5)
-NOISE_BY_SIZE, NOISE_BY_GAPS = Family(1.0, 0.7), Family(1.5, 1.0)
+from effortframe.models.auto_scales import Scales
 
 
 class Basis:
     """The basis columns, in groups that share a variance:
 
     - size, on a bend that flattens for large projects, since fixed costs fade; and with less weight, straight;
-    - the product of the positive features, since cost drivers often all pull the same way, as in COCOMO;
     - each number, less what size already says about it;
     - ramps between each number's quantiles, which add up to a curve or a step;
     - ramps over time, a random walk in which recent projects count for more;
@@ -65,17 +39,17 @@ class Basis:
         self.dated = dated and np.isnan(dates).mean() < 0.5 and self.period[1] > self.period[0]
         self.width = len(self.scales.factor)
 
-        sample = history.take(spaced(len(history), SAMPLE))
+        sample = history.take(spaced(len(history), tuned.SCALE_SAMPLE))
         raw = self.inputs(sample, past=True).raw
         straight = self._straight(raw)
         # Size and its bend stand as they are; what the other columns share with size is taken out.
         size = raw[:, 0] - raw[:, 0].mean()
         self.on_size = np.r_[0, 0, size @ straight[:, 2:] / max(size @ size, 1e-9)]
         self.centre, factor = z_scale(straight - np.outer(raw[:, 0], self.on_size))
-        self.factor = np.r_[factor[0] or 1, 1, factor[2] * (factor[2] < 1e6), np.ones(self.width - 1)]
+        self.factor = np.r_[factor[0] or 1, 1, np.ones(self.width - 1)]
 
         axes = self.width + self.dated
-        pieces = int(np.clip(np.sqrt(len(history)) / 2, 4, min(16, max(MOST_RAMPS // axes, 1))))
+        pieces = int(np.clip(np.sqrt(len(history)) / 2, 4, min(16, max(tuned.MOST_RAMPS // axes, 1))))
         knots = [np.unique(np.quantile(column, np.linspace(0, 1, pieces + 1)).round(6)) for column in raw[:, :axes].T]
         knots = [own if len(own) > 2 else own[:1] for own in knots]
         self.ramp_axis = np.repeat(np.arange(axes), [len(own) - 1 for own in knots])
@@ -86,12 +60,12 @@ class Basis:
         self.ramp_centre = ramps.mean(axis=0)
         self.ramp_factor = (np.bincount(self.ramp_axis, ramps.var(axis=0))[self.ramp_axis] + 1e-9) ** -0.5
 
-        every = np.sort(np.concatenate([np.zeros(MOST_DUMMIES + 1), *counts]))
-        self.counts = [count * (count > every[-MOST_DUMMIES - 1]) for count in counts]
+        every = np.sort(np.concatenate([np.zeros(tuned.MOST_DUMMIES + 1), *counts]))
+        self.counts = [count * (count > every[-tuned.MOST_DUMMIES - 1]) for count in counts]
 
         self.rules: list[Rule] = []
-        if len(history) >= RULES_FROM:
-            rows = spaced(len(history), RULE_SAMPLE)
+        if len(history) >= tuned.RULES_FROM:
+            rows = spaced(len(history), tuned.RULE_SAMPLE)
             raw = raw if len(rows) == len(raw) else self.inputs(history.take(rows), past=True).raw
             plain = np.hstack([np.ones((len(raw), 1)), self._scaled(raw), *self._dummies(raw)])
             fitted = plain @ np.linalg.solve(plain.T @ plain + np.eye(plain.shape[1]), plain.T @ rate[rows])
@@ -106,9 +80,9 @@ class Basis:
             numbers = np.column_stack([scores, 3 * np.nan_to_num(elapsed, nan=0.5 if past else 1)])
         gaps = projects.gaps.mean(axis=1) if past and projects.features else np.zeros(len(projects))
         noise = np.column_stack([np.ones(len(projects)), scores[:, 0].clip(-1.5, 1.5), 3 * gaps])
-        axes = numbers.clip(-2 * REACH, 2 * REACH)
+        axes = numbers.clip(-2 * tuned.REACH, 2 * tuned.REACH)
         if self.dated:
-            axes[:, -1] *= TIME_AXIS
+            axes[:, -1] *= tuned.TIME_AXIS
         return Inputs(axes, codes, noise, np.hstack([numbers, codes]))
 
     def elapsed(self, projects: Projects) -> Floats:
@@ -132,24 +106,23 @@ class Basis:
         exponent = (self.scales.factor[0] * scatter) ** -2
         curved, ramps = np.unique(self.ramp_axis, return_counts=True)
         groups = [
-            (SIZE, exponent, 1),
-            (SIZE, exponent / 10, 1),
-            (PRODUCT, 1, 1),
-            *[(LINEAR, features**-0.5, 1)] * (self.width - 1),
+            (tuned.SIZE, exponent, 1),
+            (tuned.SIZE, exponent / 10, 1),
+            *[(tuned.LINEAR, features**-0.5, 1)] * (self.width - 1),
             *[
-                (DRIFT, 1, count) if axis == self.width else (CURVE, features**-0.5 if axis else 1, count)
+                (tuned.DRIFT, 1, count) if axis == self.width else (tuned.CURVE, features**-0.5 if axis else 1, count)
                 for axis, count in zip(curved, ramps, strict=True)
             ],
-            *[(STEP, 1, 1)] * len(self.rules),
-            *[(LEVELS, features**-0.5, np.count_nonzero(count)) for count in self.counts],
+            *[(tuned.STEP, 1, 1)] * len(self.rules),
+            *[(tuned.LEVELS, features**-0.5, np.count_nonzero(count)) for count in self.counts],
         ]
         groups = [group for group in groups if group[2]]
         axes = self.width + len(self.categories)
         settings = [
             *(group[:2] for group in groups),
-            *[(AXIS, 1 / axes)] * (self.width + self.dated),
-            *[(AXIS, 1.4 / axes)] * len(self.categories),
-            *((family, 1) for family in (KERNEL, NOISE, NOISE_BY_SIZE, NOISE_BY_GAPS)),
+            *[(tuned.AXIS, 1 / axes)] * (self.width + self.dated),
+            *[(tuned.AXIS, tuned.CATEGORY_AXIS / axes)] * len(self.categories),
+            *((family, 1) for family in (tuned.KERNEL, tuned.NOISE, tuned.NOISE_BY_SIZE, tuned.NOISE_BY_GAPS)),
         ]
         families = [family for family, _ in settings]
         related = np.array([[first.shared**2 * (first is second) for second in families] for first in families])
@@ -159,14 +132,10 @@ class Basis:
 
     def _straight(self, raw: Floats) -> Floats:
         size, scores = raw[:, 0], raw[:, : self.width]
-        return np.column_stack(
-            [-np.logaddexp(0, 1.5 * (1 - size)), size, self.scales.log_product(scores), scores[:, 1:]]
-        )
+        return np.column_stack([-np.logaddexp(0, tuned.BEND * (1 - size)), size, scores[:, 1:]])
 
     def _scaled(self, raw: Floats) -> Floats:
-        straight = (self._straight(raw) - np.outer(raw[:, 0], self.on_size) - self.centre) * self.factor
-        straight[:, 2] = straight[:, 2].clip(-REACH, REACH)
-        return np.asarray(straight)
+        return np.asarray((self._straight(raw) - np.outer(raw[:, 0], self.on_size) - self.centre) * self.factor)
 
     def _dummies(self, raw: Floats) -> Iterator[Floats]:
         """A gap is a mix of levels that leans to the common ones, as a median would. An unseen level has no effect."""

@@ -16,6 +16,7 @@ from effortframe.core.neighbours.top_k import least_of
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option
 from effortframe.models.auto_basis import Basis
+from effortframe.models.auto_monotone import Monotone
 from effortframe.models.base import Analogues, Prediction, Predictor
 
 MOST_ANALOGUE_ROWS = 20_000_000
@@ -32,6 +33,7 @@ class ProcessPredictor(Predictor):
         self.process, decided = learn(Problem(self.basis, group, inputs, (rate - self.centre) / self.scatter), prior)
         # The settings were chosen with every project in view: about one project's worth for each that they decided.
         self.optimism = 1 + decided / len(history)
+        self.monotone = Monotone(history, self._log_estimate)
 
     def predict(self, new: Projects) -> Prediction:
         inputs = self.basis.inputs(new)
@@ -39,6 +41,7 @@ class ProcessPredictor(Predictor):
         # Past the history the level goes on wandering, and may go on moving the way that it has.
         ahead, steps = np.minimum(self.horizon(new), 2), self.basis.drift()
         wander, trend = self.process.settings.variances @ steps**2, self.process.coefficients @ steps
+        mean += self._levelling(new, inputs, mean)
         return self._prediction(inputs, mean, variance + wander * ahead + (trend * ahead) ** 2)
 
     def held_out(self) -> Prediction:
@@ -60,18 +63,29 @@ class ProcessPredictor(Predictor):
             own = inputs.take(rows)
             apart = self._squared_distance(own)
             index[rows], distance[rows] = least_of(apart, count)
-            weight[rows] = np.take_along_axis(self.process.weights(own), index[rows], 1)
+            weight[rows] = np.take_along_axis(self.past_weights(new.take(np.arange(len(new))[rows])), index[rows], 1)
         rates = self.history.effort / np.exp(self.history.outcome.offset(self.history.size))
         adjusted = rates[index] * np.exp(self._offset(inputs))[:, None]
         return Analogues(index, np.sqrt(distance), adjusted, weight, np.ones(index.shape, bool))
 
     def past_weights(self, new: Projects) -> Floats:
-        return self.process.weights(self.basis.inputs(new))
+        inputs, y = self.basis.inputs(new), self.process.y - self.process.y.mean()
+        weights = self.process.weights(inputs)
+        if self.monotone.falls:  # the least change of weights that gives the levelled estimate
+            weights += np.outer(self._levelling(new, inputs, weights @ self.process.y), y / (y @ y))
+        return weights
 
     def details(self) -> dict[str, Any]:
         inflation = self.process.inflation
         softened = np.argsort(-inflation, kind="stable")[: min(20, int((inflation > 3).sum()))]
         return {"follows_dates": bool(self.basis.dated), "softened": self.history.take(softened).ids.to_list()}
+
+    def _log_estimate(self, projects: Projects) -> Floats:
+        inputs = self.basis.inputs(projects)
+        return self._offset(inputs) + self.scatter * self.process.predict(inputs)[0]
+
+    def _levelling(self, new: Projects, inputs: Inputs, mean: Floats) -> Floats:
+        return self.monotone.shift(new, self._offset(inputs) + self.scatter * mean, self._log_estimate) / self.scatter
 
     def _offset(self, inputs: Inputs) -> Floats:
         return self.history.outcome.exponent * self.basis.scales.log_size(inputs.raw)

@@ -5,12 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from effortframe.core.arrays import Floats, skewness, spaced, z_scale
+from effortframe.core.auto_constants import REACH, SCALE_SAMPLE
 from effortframe.core.normal import Normal, expectation_maximisation
 from effortframe.data.projects import Projects
 
-SAMPLE = 3_000  # rows that fix the scales and knots
 MOST_JOINT = 60  # with more numbers than this, a gap takes its plain mean
-REACH = 4.0  # standard deviations, past which a feature other than size has no further effect
 
 
 class Scales:
@@ -22,7 +21,7 @@ class Scales:
         numbers = numbers[:, self.varying]
         self.least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
         self.shift, self.logged = np.zeros(len(most)), np.arange(len(most)) == 0
-        for index, column in list(enumerate(numbers[spaced(len(numbers), SAMPLE)].T))[1:]:
+        for index, column in list(enumerate(numbers[spaced(len(numbers), SCALE_SAMPLE)].T))[1:]:
             column = column[~np.isnan(column)]
             if self.least[index] >= 0 and len(column) and np.ptp(column) > 0:
                 self.shift[index] = 0 if self.least[index] > 0 else np.median(column[column > 0]) / 10
@@ -48,16 +47,9 @@ class Scales:
     def log_size(self, scores: Floats) -> Floats:
         return np.asarray(self.centre[0] + scores[:, 0] / self.factor[0])
 
-    def log_product(self, scores: Floats) -> Floats:
-        """The log of the product of the positive features other than size, up to a constant."""
-        positive = np.flatnonzero(self.least[1:] > 0) + 1
-        bent = self.centre[positive] + scores[:, positive] / self.factor[positive]
-        logs = np.where(self.logged[positive], bent, np.log(np.maximum(bent, self.floor[positive])))
-        return np.asarray(logs.sum(axis=1) * (len(positive) > 1))
-
     @cached_property
     def _joint(self) -> Normal:
-        scores = self.scores[spaced(len(self.scores), SAMPLE)]
+        scores = self.scores[spaced(len(self.scores), SCALE_SAMPLE)]
         return expectation_maximisation(scores, scores.shape[1] / 4, 2e-3, 30)
 
     def _bend(self, numbers: Floats) -> Floats:

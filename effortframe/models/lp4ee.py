@@ -29,7 +29,8 @@ class _WeightedSum(Predictor):
         self.history = history
         x, unit = history.numbers, history.effort.mean()
         scale = np.abs(x).mean(axis=0) + 1e-300
-        self.weights = least_absolute(x / scale, history.effort / unit) * unit / scale
+        # Rounded, because ties leave several solutions, among which the unit must not choose.
+        self.weights = least_absolute((x / scale).round(10), (history.effort / unit).round(10)) * unit / scale
 
     def predict(self, new: Projects) -> Prediction:
         return Prediction.even(new.numbers @ self.weights)

@@ -73,14 +73,15 @@ def test_effort_so_far_is_a_floor_and_a_plain_effort_is_not():
 @pytest.mark.parametrize("model", ["auto", "regression", "productivity"])
 def test_repeated_sizes_keep_their_mean_and_their_totals_hold(model):
     rng, size, held = np.random.default_rng(0), np.repeat([1.0, 2, 3, 5, 8], 60), []
+    means = []
     for _ in range(10):
         history = pl.DataFrame({"size": size, "effort": 100 * size * rng.lognormal(0, 0.7, 300)})
         fitted = history.effort.fit(None, model)
-        expected = fitted.estimate(pl.DataFrame({"size": size[::60]}))["expected"].to_numpy()
-        np.testing.assert_allclose(expected / size[::60], (history["effort"] / size).mean(), rtol=0.25)
+        means.append(fitted.estimate(pl.DataFrame({"size": size[::60]}))["expected"].to_numpy() / size[::60])
         low, high = fitted.portfolio(pl.DataFrame({"size": np.full(30, 3.0)})).select("low", "high").row(0)
         totals = 300 * rng.lognormal(0, 0.7, (200, 30)).sum(axis=1)
         held.append(((low <= totals) & (totals <= high)).mean())
+    np.testing.assert_allclose(np.mean(means, axis=0), 100 * np.exp(0.7**2 / 2), rtol=0.08)
     assert 0.72 < np.mean(held) < 0.9
 
 

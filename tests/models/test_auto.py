@@ -143,3 +143,18 @@ def test_under_drift_a_distant_date_widens_the_range():
     soon, distant = result["high"] / result["low"]
     assert distant > 1.5 * soon
     assert result["notes"].to_list() == [None, "The date is far outside the history's period."]
+
+
+@pytest.mark.filterwarnings("ignore::effortframe.DataWarning")
+def test_the_estimate_never_falls_as_the_size_grows(public):
+    history = public("usp05")
+    fitted, sizes = history.effort.fit(history.features), np.geomspace(0.5, 5000, 40)
+    for row in range(0, history.height, 10):
+        new = history[[row] * len(sizes)].drop("project_id", "effort").with_columns(size=sizes)
+        estimates = fitted.estimate(new)["estimate"].to_numpy()
+        assert (np.diff(np.log(estimates)) > -1e-9).all()
+    weighed = pl.col("weight") * pl.col("adjusted_effort").log()
+    lines = (
+        fitted.analogues(new, top=history.height).group_by("project_id", maintain_order=True).agg(weighed.sum().exp())
+    )
+    np.testing.assert_allclose(lines["weight"], estimates, rtol=1e-6)

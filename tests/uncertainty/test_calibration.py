@@ -42,9 +42,10 @@ def test_few_errors_give_a_range_that_holds(n, sd):
 def test_lower_bounds_remove_the_bias_of_what_has_finished():
     rng = np.random.default_rng(0)
     total, so_far = rng.normal(0, 0.8, 6000), rng.normal(0.5, 1, 6000)
-    assert np.median(total[total < so_far]) < -0.2
-    calibration = Calibration(errors(np.minimum(total, so_far), at_least=so_far < total), centred=True)
-    assert np.log(calibration(np.ones(1), np.ones(1), NONE).point[0]) == pytest.approx(0, abs=0.05)
+    learnt = np.median(total[total < so_far])
+    assert learnt < -0.2
+    calibration = Calibration(errors(np.minimum(total, so_far) - learnt, at_least=so_far < total), centred=True)
+    assert np.log(calibration(np.exp([learnt]), np.ones(1), NONE).point[0]) == pytest.approx(0, abs=0.05)
 
 
 def test_small_and_large_work_keep_their_own_errors():

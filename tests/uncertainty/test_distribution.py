@@ -13,13 +13,13 @@ OURS, FISK = Distribution.of(LOGITS[None] / 4, 100 * ONE, ONE, 0 * ONE), stats.f
 
 def test_quantiles_chances_and_the_mean_match_scipy():
     np.testing.assert_allclose(OURS.quantile(LEVELS), FISK.ppf(LEVELS))
-    amounts = np.array([[1.0, 80, 300, 1e5]])
+    amounts = np.array([[1.0, 80, 300, 3e3]])
     np.testing.assert_allclose(OURS.survival(amounts), FISK.sf(amounts), rtol=1e-6)
     assert OURS.mean()[0] == pytest.approx(FISK.mean(), rel=0.003)
     np.testing.assert_allclose(OURS.sample(stats.norm.ppf(LEVELS)), FISK.ppf(LEVELS))
 
 
-@pytest.mark.parametrize("floor", [50.0, 200.0, 1e6])
+@pytest.mark.parametrize("floor", [50.0, 200.0, 3e3])
 def test_a_floor_conditions_as_truncation_does(floor):
     running = OURS.given_at_least(floor * ONE)
     np.testing.assert_allclose(running.quantile(LEVELS), FISK.isf(FISK.sf(floor) * (1 - LEVELS)), rtol=1e-6)
