@@ -71,7 +71,7 @@ def _categories(series: pl.Series, column: pa.ChunkedArray, ordered: bool) -> pl
         return series
     levels = pl.concat(pl.Series(chunk.dictionary).cast(series.dtype) for chunk in column.chunks)
     kind = pl.Enum(as_text(levels).drop_nulls().unique(maintain_order=True)) if ordered else pl.Categorical
-    return as_text(series).cast(kind)
+    return as_text(series.alias("")).cast(kind).alias(series.name)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

@@ -25,11 +25,9 @@ _COUNTS = {
 
 def card(fitted: "Fitted") -> str:
     summary, pipeline = fitted.summary(), fitted.learnt.main
-    kinds, effort = summary["kinds"], pipeline.history.effort
-    facts = {
-        "Features": listing((f"{name} ({kind})" for name, kind in kinds.items()), most=20) or "none",
-        "Past efforts": f"{amount(effort.min())} to {amount(effort.max())}, median {amount(np.median(effort))}",
-    }
+    facts = {"Features": listing((f"{name} ({kind})" for name, kind in summary["kinds"].items()), most=20) or "none"}
+    if len(effort := pipeline.history.effort[: summary["projects"]]):  # any that it borrowed come after
+        facts["Past efforts"] = f"{amount(effort.min())} to {amount(effort.max())}, median {amount(np.median(effort))}"
     if len(ratio := np.abs(pipeline.held_out.errors.ratio)):
         half, most = map(amount, np.exp(np.quantile(ratio, [0.5, 0.8])))
         facts["Misses on past projects"] = (

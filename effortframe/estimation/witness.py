@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from effortframe.data.names import find
+from effortframe.data.names import as_text, find, resolve, values_of
 from effortframe.data.validation import checked
 
 if TYPE_CHECKING:
@@ -26,15 +26,16 @@ def questions(fitted: "Fitted") -> Iterator[pl.DataFrame]:
     roles = checked(past)
     kept = np.flatnonzero(roles["effort"].is_not_null())
     for name in fitted.model.other_columns:
-        kept = kept[past[find(past.columns, name) or name].cast(pl.String).is_not_null().to_numpy()[kept]]
+        kept = kept[as_text(values_of(past, resolve(past.columns, name))).is_not_null().to_numpy()[kept]]
     rows = kept[np.linspace(0, len(kept) - 1, min(len(kept), PROJECTS)).astype(np.intp)]
     outcomes = {find(past.columns, name) for name in ("effort", "finish_date", "finished", "spent", "start_date")}
     features = [own for name in fitted.features if (own := find(past.columns, name))]
     new = pl.DataFrame([column for column in past[rows] if column.name not in outcomes or column.name in features])
     new, roles = new if new.width else pl.DataFrame({"project_id": rows}), roles[rows]
     yield new
-    places = [[row for row in range(new.height) if row % len(features) == at] for at in range(len(features))]
-    yield new.with_columns(_blanked(new[name], where) for name, where in zip(features, places, strict=True))
+    yield new.with_columns(
+        _blanked(new, name, range(at, new.height, len(features))) for at, name in enumerate(features)
+    )
     yield new.with_columns(spent=roles["effort"])
     if size := find(new.columns, "size"):
         yield new.with_columns((10 * roles["size"]).alias(size))
@@ -57,5 +58,6 @@ def drift(then: Answers, now: Answers) -> float:
     return float(np.where((old == new) | (np.isnan(old) & np.isnan(new)), 0, change).max())
 
 
-def _blanked(column: pl.Series, rows: list[int]) -> pl.Series:
-    return column.gather(pl.Series(range(len(column))).scatter(rows, None)) if rows else column
+def _blanked(frame: pl.DataFrame, name: str, rows: range) -> pl.Series:
+    places = pl.Series([None if row in rows else row for row in range(frame.height)], dtype=pl.Int64)
+    return values_of(frame, name).gather(places).alias(name)

@@ -29,7 +29,7 @@ def _card(results: pl.DataFrame, cv: str, level: float, **options: bool) -> str:
         "Typical miss": [f"\N{MULTIPLICATION SIGN}{factor:.2f}" for factor in scores["log_error"].exp()],
         "Mean absolute error": list(map(amount, scores["mae"])),
         "Within 25%": list(map(percent, scores["pred25"])),
-        "Bias": [f"{bias:+.0%}" for bias in scores["bias"].exp() - 1],
+        "Bias": [f"{bias:+z.0%}" for bias in scores["bias"].exp() - 1],
         f"In the {100 * level:g}% range": list(map(percent, scores["coverage"])),
     }
     key = (

@@ -11,6 +11,7 @@ import polars as pl
 
 from effortframe.core.text_process import Singles
 from effortframe.errors import DataError, Option
+from effortframe.extras import needs_extra
 from effortframe.progress import track
 
 TOKENS = 128  # of each text
@@ -69,12 +70,8 @@ class _Embedder:
 
 @lru_cache(maxsize=2)
 def _embedder(model: str) -> _Embedder:
-    try:
+    with needs_extra("embed", "Embedding text"):
         return _Embedder(model)
-    except ImportError as error:
-        raise DataError(
-            Option("embed"), f" needs {error.name}. Install it with: pip install 'effortframe[embed]'"
-        ) from None
 
 
 def _files(model: str) -> list[Path]:

@@ -82,6 +82,13 @@ def test_a_loaded_model_is_the_one_that_was_saved(name, tmp_path):
         assert_frame_equal(found.drop(unsaved, strict=False), expected.drop(unsaved, strict=False), check_exact=True)
 
 
+def test_columns_keep_their_own_spelling(tmp_path):
+    names = {"effort": "Effort", "size": "SIZE", "team_size": "^T.*$"}
+    fitted, new = ef.fit(HISTORY.rename(names), ["size", "^T.*$"], "regression"), NEW.rename(names, strict=False)
+    fitted.save(tmp_path / "model")
+    assert_frame_equal(ef.load(tmp_path / "model").estimate(new), fitted.estimate(new))
+
+
 def test_the_file_is_json_and_parquet_of_the_columns_in_use(path):
     with zipfile.ZipFile(path) as file:
         assert json.loads(file.read(MANIFEST))["format"] == 1
