@@ -33,9 +33,8 @@ def questions(fitted: "Fitted") -> Iterator[pl.DataFrame]:
     new = pl.DataFrame([column for column in past[rows] if column.name not in outcomes or column.name in features])
     new, roles = new if new.width else pl.DataFrame({"project_id": rows}), roles[rows]
     yield new
-    yield new.with_columns(
-        _blanked(new, name, range(at, new.height, len(features))) for at, name in enumerate(features)
-    )
+    gaps = {name: range(at, new.height, len(features)) for at, name in enumerate(features)}
+    yield new.with_columns(_blanked(new, name, where) for name, where in gaps.items())
     yield new.with_columns(spent=roles["effort"])
     if size := find(new.columns, "size"):
         yield new.with_columns((10 * roles["size"]).alias(size))

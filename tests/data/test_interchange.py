@@ -24,7 +24,7 @@ KINDS = {
     "duckdb": lambda frame: duckdb.from_arrow(frame.to_arrow()),
     "stream": lambda frame: frame.to_arrow().to_reader(),  # which can be read only once
 }
-REQUIRED = {"vary": {"team_size": [2, 9]}, "start": date(2030, 1, 1), "candidates": FEATURES, "share": 0.2}
+REQUIRED = {"vary": {"team_size": [2, 9]}, "start": date(2030, 1, 1), "candidates": FEATURES, "capacity": 500}
 
 
 def assert_same(found, expected):
