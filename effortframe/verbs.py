@@ -25,7 +25,8 @@ def _backtest(options: Options) -> str:
     key, totals = _ID, options.get("totals")
     if totals is not None:
         key = "period DATE" if is_period(totals) else "{totals} LIKE source.{totals}"
-    return f"model VARCHAR, repeat BIGINT, {key}, fold BIGINT, projects BIGINT IF totals, effort, estimate, low, high"
+    figures = "effort, estimate, low, high, {quantiles}"
+    return f"model VARCHAR, repeat BIGINT, {key}, fold BIGINT, projects BIGINT IF totals, {figures}"
 
 
 def _schedule(options: Options) -> str:

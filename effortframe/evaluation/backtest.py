@@ -12,6 +12,7 @@ from effortframe.data.names import Columns, Frame, as_list, chosen, eager, refus
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, DataWarning, Option, distinct, quietly, warn
 from effortframe.estimation.borrowing import histories, learn
+from effortframe.estimation.figures import Quantiles, quantile_names
 from effortframe.estimation.learnt import distribution_of
 from effortframe.estimation.others import Others
 from effortframe.estimation.pipeline import Fills
@@ -42,6 +43,7 @@ def backtest(
     outcome: str = "effort",
     min_history: int = 10,
     level: float = 0.8,
+    quantiles: Quantiles = (),
     seed: int = 0,
     n_jobs: int | None = None,
     others: Frame | None = None,
@@ -65,6 +67,7 @@ def backtest(
     `totals` tests `portfolio` instead. It is a period such as `"2w"`, `"1mo"` or `"1q"`, or a column, and the result
     has a row for each `period`, or each value, with the count of its `projects`. `outcome="duration"` tests the
     durations that `schedule` gives, with the actual days in `effort`; it may also name a column of durations.
+    `quantiles=0.9` adds `p90`, which should be at least the effort 90% of the time.
     """
     check_choice("value of cv", cv, (None, "kfold", "loo", "halves", "time"))
     check_between("level", level, 0, 1)
@@ -94,7 +97,8 @@ def backtest(
         splits = list(random_splits(units, cv, folds or 10, repeats or (10 if cv == "halves" else 1), seed))
     if sums is not None:
         splits = [own._replace(held=kept) for own in splits if len(kept := own.held[sums.counted[own.held]])]
-    results = _run_all(projects, units, splits, named, level, n_jobs, lenders, None if sums is None else sums.labels)
+    wanted, labels = quantile_names(quantiles), None if sums is None else sums.labels
+    results = _run_all(projects, units, splits, named, level, [*wanted.values()], n_jobs, lenders, labels)
     for message in distinct(message for _, messages in results for message in messages)[:MOST_WARNINGS]:
         warn("In some folds: ", message)
     held = [split.held if sums is None else np.unique(sums.labels[split.held]) for split in splits]
@@ -102,6 +106,7 @@ def backtest(
     repeat, fold = np.repeat([split[:2] for split in splits], list(map(len, held)), axis=0).T
     order = np.lexsort([projects.rows[rows] if sums is None else sums.names.arg_sort().arg_sort()[rows], repeat])
     rows, figures = rows[order], np.concatenate([figure for figure, _ in results], axis=2)[:, :, order]
+    columns = ["estimate", "low", "high", *wanted]
     actual: dict[str, Floats | Ints]
     if sums is None:
         _check(projects.take(rows), named, figures[:, 0])
@@ -109,11 +114,11 @@ def backtest(
     else:
         key = sums.names.gather(rows)
         actual = {"projects": np.bincount(sums.labels)[rows], "effort": summed(sums.labels, projects.effort)[rows]}
-        refuse_overwrite(key.to_frame(), ["model", "repeat", "fold", *actual, "estimate", "low", "high"], "backtest")
+        refuse_overwrite(key.to_frame(), ["model", "repeat", "fold", *actual, *columns], "backtest")
     common = {"repeat": repeat[order], key.name: key, "fold": fold[order], **actual}
     table = pl.concat(
-        pl.DataFrame({"model": name, **common, "estimate": estimate, "low": low, "high": high}, nan_to_null=True)
-        for name, (estimate, low, high) in zip(named, figures, strict=True)
+        pl.DataFrame({"model": name, **common, **dict(zip(columns, own, strict=True))}, nan_to_null=True)
+        for name, own in zip(named, figures, strict=True)
     )
     return with_card(table, cv, level)
 
@@ -184,6 +189,7 @@ def _run_all(
     splits: list[Split],
     models: dict[str, Model],
     level: float,
+    quantiles: list[float],
     n_jobs: int | None,
     others: Others | None,
     totals: Ints | None,
@@ -195,7 +201,7 @@ def _run_all(
     # Only the unordered generator works on every backend, Dask included.
     parallel = Parallel(n_jobs=n_jobs, return_as="generator_unordered")
     jobs = (
-        delayed(_run)(number, projects, units, split, models, level, others, totals)
+        delayed(_run)(number, projects, units, split, models, level, quantiles, others, totals)
         for number, split in enumerate(splits)
     )
     done = dict(track(parallel(jobs), len(splits), "Backtesting"))
@@ -209,10 +215,11 @@ def _run(
     split: Split,
     models: dict[str, Model],
     level: float,
+    quantiles: list[float],
     others: Others | None,
     totals: Ints | None,
 ) -> tuple[int, tuple[Floats, list[DataWarning]]]:
-    """One fold's (estimate, low, high) for each model, and the warnings on the way. `totals` labels sums."""
+    """One fold's estimate, range and quantiles for each model, and the warnings on the way. `totals` labels sums."""
     history, held = projects.take(split.history(projects, units)), projects.take(split.held).unstarted()
     figures, fills = [], Fills()
     with quietly() as messages:
@@ -225,5 +232,5 @@ def _run(
                     each = Futures(batches).totals(np.arange(len(held)), totals[split.held])
             except DataError as error:
                 raise DataError(f"The model {name!r} failed in fold {split.fold}: ", error) from None
-            figures.append([each.point, *each.interval(level)])
+            figures.append([each.point, *each.interval(level), *map(each.quantile, quantiles)])
     return number, (np.array(figures), messages)

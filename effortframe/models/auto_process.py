@@ -77,7 +77,7 @@ class ProcessPredictor(Predictor):
 
     def details(self) -> dict[str, Any]:
         inflation = self.process.inflation
-        softened = np.argsort(-inflation, kind="stable")[: min(20, int((inflation > 3).sum()))]
+        softened = np.argsort(-inflation, kind="stable")[: int((inflation > 3).sum())]
         return {"follows_dates": bool(self.basis.dated), "softened": self.history.take(softened).ids.to_list()}
 
     def _log_estimate(self, projects: Projects) -> Floats:

@@ -132,3 +132,9 @@ def test_models_that_share_an_imputer_score_as_they_do_alone():
     }
     alone = pl.concat(history.effort.backtest(features, {name: model}, folds=3) for name, model in models.items())
     assert history.effort.backtest(features, models, folds=3).equals(alone)
+
+
+def test_a_quantile_is_read_from_the_same_distribution_as_the_range():
+    results = ef.datasets.sample(40, seed=1).effort.backtest(cv="kfold", folds=2, quantiles=[0.8, 0.9])
+    assert results["p90"].to_list() == pytest.approx(results["high"].to_list())
+    assert results["p80"].is_between(results["estimate"], results["high"], closed="none").all()
