@@ -120,7 +120,7 @@ def backtest(
         pl.DataFrame({"model": name, **common, **dict(zip(columns, own, strict=True))}, nan_to_null=True)
         for name, own in zip(named, figures, strict=True)
     )
-    return with_card(table, cv, level)
+    return with_card(table, str(cv), level)
 
 
 def _scorable(
