@@ -27,7 +27,7 @@ class Partition:
             half = slots.shape[1] // 2
             axis = keys[source[slots[:, spaced(2 * half, 128)]]].var(axis=1).argmax(axis=1)
             along = keys[source[slots], axis[:, None]]
-            order = np.argpartition(along, half, axis=1)
+            order = np.argsort(along, axis=1, kind="stable")  # the order that argpartition leaves varies by processor
             cuts.append((axis, along[np.arange(len(slots)), order[:, half]]))
             slots = np.take_along_axis(slots, order, 1).reshape(-1, half)
         return cls(source[slots], slots < n, cuts)

@@ -52,7 +52,7 @@ class Calibration:
             level = scaled - (
                 _trend(key, scaled, weights * final) * (key - centre).clip(-2, 2) if len(nearness) > 1 else 0
             )
-            order = np.argsort(level)
+            order = np.argsort(level, kind="stable")
             shapes.append(self._shape(level[order], final[order], weights[order]))
         self._shapes = np.array(shapes)
 
