@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from effortframe.core.threads import product
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
@@ -104,7 +106,7 @@ def z_scale(values: Floats) -> tuple[Floats, Floats]:
         if len(seen := column[~np.isnan(column)]):
             mean[index] = seen.sum() / len(seen)
             seen -= mean[index]
-            sd[index] = np.sqrt(seen @ seen / max(len(seen) - 1, 1))
+            sd[index] = np.sqrt(product(seen, seen) / max(len(seen) - 1, 1))
     return mean, _reciprocal(sd, np.abs(mean))
 
 

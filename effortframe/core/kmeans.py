@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.pairs import over_pairs
+from effortframe.core.threads import product
 
 SAMPLE = 600  # restarts compete on this many points; the winner then settles on all
 _EXACT = 2_000  # above this many points, single precision halves the time of the silhouettes
@@ -38,10 +39,10 @@ def _lloyd(points: Floats, centres: Floats) -> tuple[Floats, Floats, Floats]:
     precedence = 1e-11 * np.arange(k)[:, None]
     for _ in range(100):
         weights = np.concatenate([-2 * centres, (centres**2).sum(axis=2, keepdims=True) + precedence], axis=2)
-        cost = (weights.reshape(starts * k, -1) @ table).reshape(starts, k, -1)
+        cost = product(weights.reshape(starts * k, -1), table).reshape(starts, k, -1)
         least = cost.min(axis=1, keepdims=True)
         member = np.equal(cost, least, out=cost, casting="unsafe")
-        sums = (member.reshape(starts * k, -1) @ table.T).reshape(starts, k, -1)
+        sums = product(member.reshape(starts * k, -1), table.T).reshape(starts, k, -1)
         moved = np.where(sums[..., -1:] > 0, sums[..., :-1] / np.maximum(sums[..., -1:], 1), centres)
         if np.abs(moved - centres).max() < 1e-3:
             break
@@ -56,7 +57,7 @@ def silhouettes(points: Floats, clusterings: Sequence[Ints]) -> list[Floats]:
     member = np.hstack([found[:, None] == np.arange(found.max() + 1) for found in labels]).astype(dtype)
 
     def totals(_: slice, distance: NDArray[Any]) -> Floats:
-        return np.asarray(distance @ member, dtype=float)
+        return np.asarray(product(distance, member), dtype=float)
 
     edges = np.cumsum([found.max() + 1 for found in labels])[:-1]
     results, rows = [], np.arange(len(points))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, blocks, first_minimum
+from effortframe.core.threads import product
 
 _DEPENDENT = 1e-8  # the share of a column's length that must be its own
 
@@ -27,7 +28,7 @@ class Basis(NamedTuple):
         rotated = np.empty((self.rank, len(design)))
         rotated[0] = self.n**-0.5
         for rows in _cached_rows(design):
-            np.matmul(self.whiten.T, (design[rows] - self.centre).T, out=rotated[1:, rows])
+            product(self.whiten.T, (design[rows] - self.centre).T, out=rotated[1:, rows])
         return rotated.T
 
     def to_coefficients(self) -> Floats:
@@ -70,7 +71,7 @@ def _cross_products(design: Floats, *more: Floats) -> tuple[Floats, Floats]:
     for rows in _cached_rows(design):
         part = np.vstack([design[rows].T, *(column[rows] for column in more)])
         part -= centre[:, None]
-        products += part @ part.T
+        products += product(part, part.T)
     varies = np.diagonal(products) > 1e-24 * len(design) * centre**2
     return centre, products * np.outer(varies, varies)
 
@@ -95,7 +96,7 @@ class LinearFit(NamedTuple):
 
     @property
     def variance(self) -> float:
-        return float(self.residuals @ self.residuals) / self.freedom if self.freedom else np.nan
+        return float(product(self.residuals, self.residuals)) / self.freedom if self.freedom else np.nan
 
     @property
     def coefficients(self) -> Floats:
@@ -113,7 +114,7 @@ class LinearFit(NamedTuple):
     def predict(self, design: Floats) -> tuple[Floats, Floats]:
         """The fitted values and the leverage of other rows."""
         rotated = self.basis(design)
-        return rotated @ self.effects, np.einsum("ij,ij->i", rotated, rotated)
+        return product(rotated, self.effects), np.einsum("ij,ij->i", rotated, rotated)
 
 
 def least_squares(design: Floats, y: Floats) -> LinearFit:

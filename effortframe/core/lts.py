@@ -7,6 +7,7 @@ rare dummy therefore needs no special care.
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, blocks
+from effortframe.core.threads import product
 
 STARTS = 500
 SAMPLES = (200, 1_500, 10_000)  # starts compete on ever larger samples
@@ -25,7 +26,7 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
     starts = int(np.clip(2e6 / rank**3, 2, STARTS))
     picks = shuffled[rng.integers(min(n, SAMPLES[-1]), size=(starts, rank + 1))]
     fits = _solve(x[picks].transpose(0, 2, 1) @ x[picks], np.einsum("sij,si->sj", x[picks], y[picks]), 1e-6)
-    fits[0] = y @ x / n
+    fits[0] = product(y, x) / n
     for size, survivors in zip(SAMPLES, SURVIVORS, strict=True):
         rows = shuffled[: max(size, 10 * rank)]
         fits, objective = _concentrate(x[rows], y[rows], -(-h * len(rows) // n), fits, 2 if size == SAMPLES[0] else 4)
@@ -41,7 +42,7 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
 def _anchored(x: Floats, residuals: Floats, h: int) -> Floats:
     """An exact fit can leave a whole category out, and its coefficient to chance. Its middle row then sets it."""
     inside = np.argpartition(residuals**2, h - 1)[:h]
-    roots, axes = np.linalg.eigh(x[inside].T @ x[inside])
+    roots, axes = np.linalg.eigh(product(x[inside].T, x[inside]))
     loose = x @ axes[:, roots < 1e-8]
     while len(rows := np.flatnonzero(np.vecdot(loose, loose) > 1e-8)):
         rows = rows[np.abs(loose[rows] - loose[rows[0]]).max(axis=1) < 1e-6]
@@ -58,33 +59,33 @@ def _solve(gram: Floats, moment: Floats, ridge: float = _RIDGE) -> Floats:
 def _concentrate(x: Floats, y: Floats, h: int, fits: Floats, steps: int) -> tuple[Floats, Floats]:
     """Refit each start to its `h` best rows, a few times. Returns the fits and their objectives."""
     for step in range(steps + 1):
-        squares = (y - fits @ x.T) ** 2
+        squares = (y - product(fits, x.T)) ** 2
         ordered = np.partition(squares, h - 1, axis=1)
         if step < steps:
             inside = (squares <= ordered[:, h - 1 : h]).astype(float)
-            fits = _solve(_grams(x, inside), inside @ (x * y[:, None]), 1e-8)
+            fits = _solve(_grams(x, inside), product(inside, x * y[:, None]), 1e-8)
     return fits, ordered[:, :h].sum(axis=1)
 
 
 def _grams(x: Floats, weights: Floats) -> Floats:
     rank = x.shape[1]
     if len(weights) < rank:
-        return np.array([(x.T * row) @ x for row in weights])
+        return np.array([product(x.T * row, x) for row in weights])
     total = np.zeros((len(weights), rank * rank))
-    for rows in blocks(len(x), rank * rank):
-        total += weights[:, rows] @ (x[rows, :, None] * x[rows, None, :]).reshape(-1, rank * rank)
+    for rows in blocks(len(x), rank * rank, max(1 << 15, 32 * rank * rank)):
+        total += product(weights[:, rows], (x[rows, :, None] * x[rows, None, :]).reshape(-1, rank * rank))
     return total.reshape(-1, rank, rank)
 
 
 def _polish(x: Floats, y: Floats, h: int, fit: Floats) -> Floats:
     """Concentrate until the subset settles, swap the best pair of rows across its edge, and repeat."""
-    inside, residuals = np.zeros(len(y), bool), y - x @ fit
+    inside, residuals = np.zeros(len(y), bool), y - product(x, fit)
     gram, moment, least = _RIDGE * np.eye(x.shape[1]), np.zeros(x.shape[1]), np.inf
     for _ in range(200):
         squares, wanted = residuals**2, np.zeros(len(y), bool)
         order = np.argpartition(squares, h - 1)
         wanted[order[:h]] = True
-        objective = float(squares @ wanted)
+        objective = float(product(squares, wanted))
         if objective >= least * (1 - 1e-12):
             break
         if (wanted == inside).all():
@@ -93,8 +94,8 @@ def _polish(x: Floats, y: Floats, h: int, fit: Floats) -> Floats:
                 break
         changed = np.flatnonzero(wanted != inside)
         signed = x[changed].T * np.where(wanted[changed], 1, -1)
-        gram, moment, inside = gram + signed @ x[changed], moment + signed @ y[changed], wanted
-        residuals = y - x @ _solve(gram, moment)
+        gram, moment, inside = gram + product(signed, x[changed]), moment + product(signed, y[changed]), wanted
+        residuals = y - product(x, _solve(gram, moment))
     return residuals
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, blocks
 from effortframe.core.normal import Normal
+from effortframe.core.threads import product
 
 MOST_TERMS = 64  # the information matrix grows with the fourth power
 
@@ -53,7 +54,7 @@ def _information(fit: Normal, i: Ints, j: Ints) -> Floats:
     d, (_, _, scores, ones, mask, gaps) = len(fit.offset), fit.summary
     centred = np.ascontiguousarray(scores - ~mask * np.outer(ones, fit.offset))
     gaps.fill(centred, fit.precision)
-    scores = np.vstack([fit.precision @ centred.T, ones])
+    scores = np.vstack([product(fit.precision, centred.T), ones])
     edges = np.flatnonzero(np.r_[True, (mask[1:] != mask[:-1]).any(axis=1), True])
     # The prior counts as complete projects with unit scatter, as does a constant column.
     pseudo = fit.precision @ np.diag(fit.prior + ones @ ones * (fit.factor == 0)) @ fit.precision
@@ -66,7 +67,7 @@ def _information(fit: Normal, i: Ints, j: Ints) -> Floats:
         inverse = (np.linalg.inv(np.where(both, fit.scatter, np.eye(d))) * both).reshape(-1, d * d)
         means += (count @ inverse).reshape(d, d)
         mixed += inverse.T @ sums[:, d, :d]
-        fourth += inverse.T @ (sums[:, :d, :d].reshape(-1, d * d) - count[:, None] * inverse / 2)
+        fourth += product(inverse.T, sums[:, :d, :d].reshape(-1, d * d) - count[:, None] * inverse / 2)
     cube, tensor, a, b = mixed.reshape(d, d, d), fourth.reshape(d, d, d, d), i[:, None], j[:, None]
     cross = cube[:, i, j] + cube[:, j, i]
     scatter = tensor[a, i, b, j] + tensor[a, j, b, i] + tensor[b, i, a, j] + tensor[b, j, a, i]

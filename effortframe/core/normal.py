@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from effortframe.core.arrays import Bools, Floats, Ints, blocks, pattern_labels, patterns, runs, spans, z_scale
+from effortframe.core.threads import product
 from effortframe.errors import DataError
 
 MOST_COLUMNS = 300
@@ -48,7 +49,7 @@ class Gaps:
 
         Each gap's own conditional variance goes into `variance`, if given.
         """
-        pull, total = centred @ precision, np.zeros(precision.size)
+        pull, total = product(centred, precision), np.zeros(precision.size)
         for cells, pattern, block, weight in self.batches:
             square = precision.take(block)
             covariance = 1 / square if cells.shape[1] == 1 else np.linalg.inv(square)
@@ -135,7 +136,7 @@ def expectation_maximisation(values: Floats, prior: float, tolerance: float = 1e
         centred = scores - seen * offset
         unexplained = gaps.fill(centred, np.asarray(np.linalg.inv(scatter), dtype=float))
         shift = ones @ centred / n
-        moments = centred.T @ centred + unexplained - n * np.outer(shift, shift) + extra
+        moments = product(centred.T, centred) + unexplained - n * np.outer(shift, shift) + extra
         return np.vstack([offset + shift, (moments + moments.T) / (2 * (n + prior))])
 
     state = np.vstack([np.zeros(d), _first_scatter(scores, seen)])
@@ -166,7 +167,7 @@ def expectation_maximisation(values: Floats, prior: float, tolerance: float = 1e
 
 def _first_scatter(scores: Floats, seen: Floats) -> Floats:
     """Each pair's own covariance, where together they are far from singular: that start saves a third of the steps."""
-    pairwise, identity = scores.T @ scores / np.maximum(seen.T @ seen, 1), np.eye(scores.shape[1])
+    pairwise, identity = product(scores.T, scores) / np.maximum(product(seen.T, seen), 1), np.eye(scores.shape[1])
     return pairwise if np.linalg.eigvalsh(pairwise).min(initial=1) > 0.01 else identity
 
 
@@ -183,8 +184,8 @@ def _summarise(values: Floats) -> Summary:
     known = ~mask.all(axis=1)
     common, rare = np.flatnonzero(known & (size > d + 4)), np.flatnonzero(known & (size <= d + 4))
     moments = np.empty((len(common), d + 1, d + 1))
-    for start, stop, product in zip(edges[common], edges[common + 1], moments, strict=True):
-        np.matmul(table[:, start:stop], table[:, start:stop].T, out=product)
+    for start, stop, moment in zip(edges[common], edges[common + 1], moments, strict=True):
+        product(table[:, start:stop], table[:, start:stop].T, out=moment)
     roots, vectors = np.linalg.eigh(moments)
     needed = np.arange(d + 1) >= mask[common].sum(axis=1, keepdims=True)  # each gap gives a root of zero
     stand_ins = (vectors * np.sqrt(roots.clip(0))[:, None, :]).mT[needed]

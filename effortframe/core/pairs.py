@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from effortframe.core.arrays import Floats, blocks
-from effortframe.core.threads import in_threads
+from effortframe.core.threads import in_threads, product
 from effortframe.errors import DataError
 
 Result = TypeVar("Result")
@@ -49,8 +49,8 @@ def either_side(points: Floats, weights: Floats) -> Floats:
         for rows in parts[first::shares]:
             distance = distances(rows, onward := slice(rows.start, n))
             distance[:, : len(distance)] *= _ABOVE[: len(distance), : len(distance)]
-            sums[0, :, onward] += weights[:, rows] @ distance
-            sums[1, :, rows] = weights[:, onward] @ distance.T
+            sums[0, :, onward] += product(weights[:, rows], distance)
+            sums[1, :, rows] = product(weights[:, onward], distance.T)
         return sums
 
     return np.asarray(sum(in_threads(share, range(shares), _PROGRESS)))
@@ -65,7 +65,7 @@ def _distances(points: Floats, dtype: type[np.floating[Any]]) -> Callable[[slice
     noise = 8 * np.finfo(dtype).eps * 2 * right[-1]
 
     def between(rows: slice, columns: slice) -> NDArray[Any]:
-        distance: NDArray[Any] = left[rows] @ right[:, columns]
+        distance = product(left[rows], right[:, columns])
         np.copyto(distance, 0, where=distance <= noise[rows, None])
         np.sqrt(distance, out=distance)
         return distance

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from effortframe.core.arrays import Bools, Floats, Ints, blocks, ranks, spaced
 from effortframe.core.design import Design
-from effortframe.core.threads import in_threads
+from effortframe.core.threads import in_threads, product
 
 MOST_DONORS = 4_096  # so that a donor's index fits in 12 bits
 NEIGHBOURS = 30
@@ -30,7 +30,7 @@ class Likeness:
     def relevance(self, column: int) -> Floats:
         """From 0 to 1 for every column: a contingency coefficient less its chance level, which sees curves too."""
         bins, source = self._bins
-        counts = (bins[:, source == column].T @ bins).astype(float)
+        counts = product(bins[:, source == column].T, bins).astype(float)
         relevance = np.zeros(self.values.shape[1])
         for other in np.flatnonzero(np.arange(len(relevance)) != column):
             table = counts[:, source == other]

@@ -12,6 +12,7 @@ import numpy as np
 from effortframe.core.arrays import Floats
 from effortframe.core.design import Design
 from effortframe.core.neighbours.points import Points
+from effortframe.core.threads import product
 
 MOST_DUMMIES = 100  # per category, where a metric needs them spelt out
 
@@ -28,10 +29,10 @@ def mahalanobis(donors: Points, recipients: Points) -> tuple[Points, Points]:
     """Equation 5, with the pseudo-inverse of the donors' covariance."""
     past, own = _with_dummies(donors, recipients)
     centred = past - past.mean(axis=0)
-    variances, axes = np.linalg.eigh(centred.T @ centred / max(len(past) - 1, 1))
+    variances, axes = np.linalg.eigh(product(centred.T, centred) / max(len(past) - 1, 1))
     real = variances > 1e-10 * variances.max(initial=1e-10)
     whiten = axes[:, real] / np.sqrt(variances[real])
-    return _numbers(past @ whiten), _numbers(own @ whiten)
+    return _numbers(product(past, whiten)), _numbers(product(own, whiten))
 
 
 def cosine(donors: Points, recipients: Points) -> tuple[Points, Points]:

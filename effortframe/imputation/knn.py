@@ -15,7 +15,7 @@ from effortframe.core.neighbours import nearest
 from effortframe.core.neighbours.points import Points
 from effortframe.core.neighbours.screening import refuse_quadratic
 from effortframe.core.neighbours.top_k import least_of
-from effortframe.core.threads import in_threads
+from effortframe.core.threads import in_threads, product
 from effortframe.data.projects import Projects
 from effortframe.errors import counted, warn
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column, name_columns
@@ -124,9 +124,9 @@ def _shared_distance(past: Points, own: Points, power: int) -> Floats:
     has_past, has_own = (np.hstack([~np.isnan(part.numbers), part.codes >= 0]).astype(float) for part in (past, own))
     x, q = np.nan_to_num(past.numbers), np.nan_to_num(own.numbers)
     p = x.shape[1]
-    shared = has_own @ has_past.T
+    shared = product(has_own, has_past.T)
     if power == 2:
-        total = np.hstack([q * q, -2 * q, has_own[:, :p]]) @ np.hstack([has_past[:, :p], x, x * x]).T
+        total = product(np.hstack([q * q, -2 * q, has_own[:, :p]]), np.hstack([has_past[:, :p], x, x * x]).T)
     else:
         total = np.zeros(shared.shape)
         for theirs, ours in zip(past.numbers.T, own.numbers.T, strict=True):

@@ -10,6 +10,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, ranks, z_scale
 from effortframe.core.design import Design
+from effortframe.core.threads import product
 from effortframe.data.keyed_draws import keys, uniform
 from effortframe.data.projects import Projects
 from effortframe.imputation.base import Filler, Filling, Imputer, gaps_by_column
@@ -70,7 +71,7 @@ class MeanMatching(Imputer):
                 else:
                     rng = np.random.default_rng([seed, sweep, column])
                     fitted, drawn = _coefficients(state.take(pool, axis=1), own, rng)
-                    choice = _match((fitted @ state)[pool], (drawn @ state)[rows], self.k, draws)
+                    choice = _match(product(fitted, state)[pool], product(drawn, state)[rows], self.k, draws)
                 picked[column] = pool[choice]
                 for row in state[own[0] : own[-1] + 1] if len(own) else ():
                     row[rows] = row[picked[column]]
@@ -87,7 +88,7 @@ def _signature(column: Floats) -> tuple[int, list[float]]:
 
 def _coefficients(observed: Floats, own: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Least-squares coefficients for the `own` rows on the rest, and a draw from their posterior."""
-    products = observed @ observed.T
+    products = product(observed, observed.T)
     cross, total = products[:, own], products[own][:, own]
     # Cutting the target out of the system leaves its own coefficients at zero.
     products[own], products[:, own], cross[own] = 0, 0, 0

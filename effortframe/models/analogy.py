@@ -15,6 +15,7 @@ from effortframe.core import mantel
 from effortframe.core.arrays import Bools, Floats, blocks, first_minimum, spaced, within
 from effortframe.core.neighbours import nearest, nearest_others
 from effortframe.core.neighbours.points import Neighbours
+from effortframe.core.threads import product
 from effortframe.data.projects import Projects
 from effortframe.data.similarity import Space
 from effortframe.errors import DataError, Option, counted
@@ -152,7 +153,7 @@ class _Neighbourhoods(Predictor):
             misses = self._averages(self.rate.take(index[rows]), distance[rows]) - self.rate[rows, None]
             errors += scale[rows] @ (misses * misses)
         # Errors that are only rounding all count as zero.
-        return 1 + first_minimum(errors + 1e-14 * self.history.effort @ self.history.effort)
+        return 1 + first_minimum(errors + 1e-14 * product(self.history.effort, self.history.effort))
 
     def _averages(self, rates: Floats, squared: Floats) -> Floats:
         """The unfiltered estimate of the rate, with each k in turn."""

@@ -10,6 +10,7 @@ import polars as pl
 from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.core.design import Design, level_counts
 from effortframe.core.least_squares import LinearFit, least_squares
+from effortframe.core.threads import product
 from effortframe.data.projects import Projects
 from effortframe.models.base import Prediction, Predictor
 
@@ -130,7 +131,9 @@ class Linear(Predictor):
     def explained(self) -> tuple[float, float]:
         """The residual variance, and the share of the variance that is explained."""
         total = self.y.var() * len(self.y)
-        return self.fit.variance, float(1 - self.fit.residuals @ self.fit.residuals / total) if total > 0 else np.nan
+        return self.fit.variance, float(
+            1 - product(self.fit.residuals, self.fit.residuals) / total
+        ) if total > 0 else np.nan
 
     def details(self) -> dict[str, Any]:
         (variance, r_squared), n, freedom = self.explained(), len(self.y), self.fit.freedom

@@ -11,6 +11,7 @@ from effortframe.core import moment_regression
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.least_squares import Step, least_squares, stepwise
 from effortframe.core.normal import Normal, maximum_likelihood
+from effortframe.core.threads import product
 from effortframe.data.features import Number
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted
@@ -108,7 +109,7 @@ class _WithGaps(_Ordinary):
 
     def linear(self, projects: Projects) -> tuple[Floats, Floats]:
         matrix = self.matrix(projects)
-        return self.slopes[0] + matrix @ self.slopes[1:], self.fit.predict(matrix)[1]
+        return self.slopes[0] + product(matrix, self.slopes[1:]), self.fit.predict(matrix)[1]
 
     def statsmodels(self) -> None:
         return None

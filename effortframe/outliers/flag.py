@@ -7,6 +7,7 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints, blocks, spaced
 from effortframe.core.design import Standardised
+from effortframe.core.threads import product
 from effortframe.data.encoding import encode_history
 from effortframe.data.marks import dropped_column
 from effortframe.data.names import FLAGGED, Columns, Frame, as_list, eager, has_own, refuse_overwrite
@@ -79,9 +80,10 @@ def _trend(logged: Projects, sample: Ints) -> Floats:
     design = Standardised.learn(logged.values[sample], logged.is_category)
     matrix = design(logged.values[sample])
     slopes = np.linalg.solve(
-        matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ (logged.effort[sample] - logged.effort[sample].mean())
+        product(matrix.T, matrix) + np.eye(matrix.shape[1]),
+        matrix.T @ (logged.effort[sample] - logged.effort[sample].mean()),
     )
-    return np.concatenate([design(logged.values[rows]) @ slopes for rows in blocks(len(logged), len(slopes))])
+    return np.concatenate([product(design(logged.values[rows]), slopes) for rows in blocks(len(logged), len(slopes))])
 
 
 def _examine(

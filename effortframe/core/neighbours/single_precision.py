@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.neighbours.points import Points
+from effortframe.core.threads import product
 
 ONE_HOT_LEVELS = 24
 Singles = NDArray[np.float32]
@@ -75,7 +76,7 @@ class Rough:
         )
         for (first, last), at, count in spans:
             rows, columns = slice(queries.start + first, queries.start + last), slice(at, at + count)
-            out = np.matmul(self.left[rows], self.right[:, columns], out=block[first:last, :count])
+            out = product(self.left[rows], self.right[:, columns], out=block[first:last, :count])
             for ours, theirs in self.differences:
                 step = ours[rows, None] - theirs[columns]
                 step[np.isnan(ours[rows])] = 0
