@@ -31,8 +31,8 @@ class Population(NamedTuple):
     sources: Floats  # each known source's coefficients
 
 
-def population(x: Floats, y: Floats, source: Ints, between: Floats, around: Floats) -> Population:
-    """Before the data speak, `between` is each coefficient's sd between sources, and `around` that of its mean."""
+def population(x: Floats, y: Floats, source: Ints, guess: Floats, between: Floats, around: Floats) -> Population:
+    """Before the data speak, a coefficient has the sd `between` sources, and its mean the sd `around` a `guess`."""
     rows, count = members(source), np.bincount(source)
     variance, noise, weight = between**2, np.full(len(count), USUAL_NOISE**2), np.ones(len(y))
     both, usual, scatter = np.column_stack([x, y]), np.log(USUAL_NOISE), NOISE_BETWEEN**2
@@ -42,7 +42,7 @@ def population(x: Floats, y: Floats, source: Ints, between: Floats, around: Floa
         doubt = np.linalg.inv(gram + np.diag(1 / variance))
         precision = (doubt @ gram) / variance[:, None]  # what each source says of the mean
         of_mean = np.linalg.inv(precision.sum(axis=0) + np.diag(around**-2))
-        mean = of_mean @ (np.matvec(doubt, moment).sum(axis=0) / variance)
+        mean = of_mean @ (np.matvec(doubt, moment).sum(axis=0) / variance + guess / around**2)
         apart = np.matvec(doubt, moment - gram @ mean)
         # MacKay's update: squared distances over the number of them that the data determine.
         determined = variance * np.diagonal(precision - precision @ of_mean @ precision, axis1=1, axis2=2).sum(axis=0)

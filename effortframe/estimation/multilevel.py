@@ -12,8 +12,8 @@ from effortframe.errors import counted
 from effortframe.estimation.others import LEVEL, USUAL_SIZE_WEIGHT, Others
 from effortframe.models.base import Analogues, Prediction, Predictor, tilt
 
-FAR = 1.5  # times past every source's rates, and two standard errors more, is too far to share their level
-EVEN, SHARE_DOUBT = 50, 0.3  # the own projects at which the two models count alike, before their errors speak
+FAR = 1.5  # times past every source's rates, and some standard errors more, is too far to share their level
+EVEN, SHARE_DOUBT = 20, 0.3  # the own projects at which the two models count alike, before their errors speak
 
 
 class Multilevel(Predictor):
@@ -29,9 +29,10 @@ class Multilevel(Predictor):
         self.times: float | None = None  # the user's rates over the others', where they are too far apart
         if len(away := (y - x @ prior.mean)[~bounds]):
             apart = float(np.median(away)) + prior.mean[0] - prior.sources[:, 0]
-            if max(apart.min(), -apart.max()) > np.log(FAR) + 2 * prior.noise / np.sqrt(len(away) - 0.5):
+            errors = 2 if len(away) > 2 else 5  # a median of so few is no guard against one odd project
+            if max(apart.min(), -apart.max()) > np.log(FAR) + errors * prior.noise / np.sqrt(len(away)):
                 self.times, level = float(np.exp(np.median(away))), np.eye(len(prior.mean))[0]
-                prior = prior._replace(covariance=prior.covariance + np.diag(level * LEVEL[1] ** 2))
+                prior = prior._replace(covariance=prior.covariance + np.diag(level * LEVEL[-1] ** 2))
         self.posterior = Posterior(prior, x, y, bounds)
 
     @property

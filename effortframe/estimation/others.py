@@ -17,8 +17,9 @@ from effortframe.data.outcome import Outcome
 from effortframe.data.projects import Origin, Projects
 from effortframe.errors import DataError, Option, counted, warn
 
-# Before the data speak, in log effort: the sd of a coefficient between organisations, and that of its mean.
-LEVEL, EXPONENT, NUMBER, CATEGORY = (0.7, 100.0), (0.12, 0.1), (0.1, 0.15), (0.15, 0.25)
+# Before the data speak, in log effort: a guess at a coefficient, its sd between organisations, and the guess's own sd.
+# Size is measured with error, so effort rises a little more slowly than it: an exponent of 0.9.
+LEVEL, EXPONENT, NUMBER, CATEGORY = (0, 0.7, 100.0), (-0.1, 0.2, 0.05), (0, 0.1, 0.15), (0, 0.15, 0.25)
 STRONG_FEATURES = 4  # more features than this share that much influence
 MOST_LEVELS, MOST_SOURCES = 40, 2_000
 USUAL_SIZE_WEIGHT = 3  # projects, after which an organisation's usual size is half its own
