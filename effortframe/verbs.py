@@ -116,7 +116,7 @@ _LIST = (
     Verb(
         "planning.portfolio:portfolio",
         "One row for the [total](planning.md#totals), or for each value of `by`",
-        f"new.by, projects BIGINT, {_FIGURES}, sum_of_estimates, {_REMAINING}, notes VARCHAR",
+        f"new.by, projects BIGINT, {_FIGURES}, sum_of_estimates, {_REMAINING}, own_weight IF others, notes VARCHAR",
     ),
     Verb(
         "planning.forecast:forecast",

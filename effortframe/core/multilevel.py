@@ -15,7 +15,7 @@ from effortframe.core.arrays import Bools, Floats, Ints, members
 
 FREEDOM = 4  # of the noise, and of its log between sources
 PRIOR_SOURCES = 3  # how many sources a guess at their differences counts for
-USUAL_NOISE, NOISE_BETWEEN = 0.5, 0.5  # before the data speak: the scale of the noise, and the sd of its log
+USUAL_NOISE, NOISE_BETWEEN = 0.5, 0.4  # before the data speak: the scale of the noise, and the sd of its log
 ROUNDS = 8
 _GRID = np.linspace(-5, 5, 25)
 

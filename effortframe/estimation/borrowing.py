@@ -25,7 +25,7 @@ from effortframe.estimation.pipeline import Fills, HeldOut, Pipeline
 from effortframe.models.auto import Auto
 from effortframe.models.base import Model, Predictor
 from effortframe.uncertainty.calibration import Calibration
-from effortframe.uncertainty.distribution import LOGITS, Distribution
+from effortframe.uncertainty.distribution import LOGITS, NORMAL, Distribution
 from effortframe.uncertainty.past_errors import Errors
 
 FEW, PLENTY = 20, 200  # finished projects of the user's own
@@ -46,7 +46,7 @@ def histories(
         history = history_for(frame, features, models, carry)
     else:
         try:
-            history = encode_history(without_ids(theirs), features).take(np.arange(0))
+            history = encode_history(without_ids(theirs), features, text=[]).take(np.arange(0))
         except DataError as error:
             raise DataError("In ", Option("others"), ": ", error.without("invalid")) from None
         history = replace(history, origin=Origin(frame.height, None))
@@ -112,8 +112,11 @@ class ShortPipeline(Pipeline):
 
     @cached_property
     def calibration(self) -> Calibration:
-        # Logistic, through the model's own deciles: Student's t in logs has no mean, so `expected` would run wild.
-        return _Shaped(LOGITS / np.log(9) * self._borrowed.posterior.ninth_decile)
+        # Through the model's own deciles: normal for the level, and logistic for the noise, since Student's t in logs
+        # has no mean and `expected` would run wild.
+        posterior = self._borrowed.posterior
+        noisy = posterior.noise**2 / (posterior.noise**2 + posterior.covariance[0, 0])
+        return _Shaped(posterior.ninth_decile * (noisy * LOGITS / np.log(9) + (1 - noisy) * NORMAL / 1.2816))
 
     @cached_property
     def _unit_variance(self) -> float:

@@ -143,7 +143,10 @@ class Fitted:
             raise DataError("The portfolio is empty: ", Option("new"), " has no project.")
         work = Work(frame, projects, self.batches)
         levels = [names, []] if names and total else [names]
-        return pl.concat([rolled_up(frame, work, own, level, wanted, budget) for own in levels], how="diagonal")
+        table = pl.concat([rolled_up(frame, work, own, level, wanted, budget) for own in levels], how="diagonal")
+        if self.borrows:
+            table.insert_column(table.width - 1, pl.lit(own_weights(self.batches(projects)).mean()).alias("own_weight"))
+        return table
 
     @property
     def coefficients(self) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from effortframe.core.arrays import Floats
 from effortframe.core.multilevel import Posterior
 from effortframe.data.projects import Projects
-from effortframe.errors import counted
+from effortframe.errors import counted, listing
 from effortframe.estimation.others import LEVEL, USUAL_SIZE_WEIGHT, Others
 from effortframe.models.base import Analogues, Prediction, Predictor, tilt
 
@@ -50,7 +50,8 @@ class Multilevel(Predictor):
         sources = counted(len(self._lesson.population.sources), "other source")
         borrowed = f"Borrows from {counted(self._lesson.projects, 'project')} of {sources}"
         own = f"beside {len(self._own):,} of your own" if len(self._own) else "in their units, with none of your own"
-        return self.mismatch or f"{borrowed}, {own}."
+        unread = listing(self._others.terms.unread)
+        return (self.mismatch or f"{borrowed}, {own}.") + f" Not read with so few of your own: {unread}." * bool(unread)
 
     def predict(self, new: Projects) -> Prediction:
         return self._prediction(new, *self.posterior.predict(self._design(new)))

@@ -30,12 +30,15 @@ class Terms:
     """Columns for the numbers and the commonest levels. It goes by names, so it reads any encoding of a project."""
 
     def __init__(self, projects: Projects) -> None:
-        read = np.array([own.kind in ("number", "category") for own in projects.features], bool) & ~projects.is_size
+        read = np.array([own.kind in ("number", "category") for own in projects.features], bool)
+        self.unread, read = projects.select(~read).names, read & ~projects.is_size
         self._of = projects = projects.select(read & ~projects.gaps.all(axis=0))
         most = max(MOST_LEVELS // max(projects.is_category.sum(), 1), 2)
         self._design = Design.learn(projects.values, projects.is_category, most=most)
         seen = [column[~np.isnan(column)] for column in projects.values.T]
-        self._logged = ~projects.is_category & np.array([own.min() >= 0 and skewness(own) > 1 for own in seen], bool)
+        self._logged = ~projects.is_category & np.array(
+            [0 <= own.min() < own.max() and skewness(own) > 1 for own in seen], bool
+        )
         self._centre, factor = z_scale(self._raw(projects))
         self._factor = np.where(self._design.is_dummy, 1, factor)
         crowding = np.sqrt(max(len(projects.features) / STRONG_FEATURES, 1))

@@ -81,7 +81,7 @@ def rank_features(
 
     def ranked(name: str) -> dict[str, Any]:
         rest = [other for other in base if other != name]
-        reason = hindsight_in(encode_history(frame, [*rest, name]), name)
+        reason = hindsight_in(encode_history(frame, [*rest, name], text=[]), name)
         if name not in base:
             before, after = usual, errors([*base, name])
         else:  # the default model reads a size even where it is no feature

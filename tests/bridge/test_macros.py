@@ -77,6 +77,7 @@ CASES = [
     ("rank_features", "past", {"candidates": ["language"], "folds": 2}),
     ("estimate", "none", {**ASKED, "others": "past"}),
     ("estimate", "few", {"new": "guessed", "others": "past"}),
+    ("portfolio", "few", {"new": "guessed", "others": "past"}),
     ("explain", "few", {"new": "guessed"}),
     ("what_if", "past", {**ASKED, "vary": {"size": [100, 200], "language": ["Java", "COBOL"]}}),
     ("analogues", "odd", {"new": "no_ids", "model": "analogy"}),

@@ -29,11 +29,12 @@ def miss(result):
 @pytest.mark.parametrize("length", [0, 1, 5])
 def test_ranges_hold_over_generated_companies(length):
     held = []
-    for firm in map(company, range(40)):
-        result = firm[:length].effort.estimate(firm[length:], others=OTHERS)
+    for seed in range(40):
+        firm, others = company(seed), pl.concat(company(200 + seed + at).with_columns(source=at) for at in range(6))
+        result = firm[:length].effort.estimate(firm[length:], others=others)
         held.append(result["effort"].is_between(result["low"], result["high"]).mean())
         assert (result["expected"] < 3 * result["estimate"]).all()
-    assert 0.75 < np.mean(held) < 0.88
+    assert 0.77 < np.mean(held) < (0.92 if length < 2 else 0.87)  # these differ less than the priors expect
 
 
 def test_the_estimate_moves_from_the_others_to_ones_own_projects():
@@ -42,7 +43,7 @@ def test_the_estimate_moves_from_the_others_to_ones_own_projects():
     assert weights[0] == 0
     assert 0.3 < weights[1] < weights[2] < weights[3] < weights[5] < 1
     assert results[0]["estimate"].item() == pytest.approx(250 * (OTHERS["effort"] / OTHERS["size"]).median(), rel=0.15)
-    assert results[-1]["estimate"].item() == pytest.approx(250 * 16, rel=0.15)
+    assert results[-1]["estimate"].item() == pytest.approx(OWN.effort.estimate(NEW[0])["estimate"].item(), rel=0.05)
     assert "720 projects of 12 other sources, beside 5 of your own" in results[2]["notes"].item()
 
 
@@ -68,8 +69,8 @@ def test_other_units_are_pointed_out_and_do_not_drag():
     history = OWN[:5].with_columns(pl.col("effort") / 152)
     with pytest.warns(ef.DataWarning, match="far outside them all"):
         months = history.effort.estimate(NEW, others=OTHERS)
-    hours = OWN[:5].effort.estimate(NEW, others=OTHERS)
-    assert months["estimate"][0] * 152 == pytest.approx(hours["estimate"][0], rel=0.1)
+    assert months["own_weight"][0] > 0.999
+    assert months["estimate"][0] == pytest.approx(history.effort.estimate(NEW)["estimate"][0], rel=0.15)
     assert "Check the units" in months["notes"][0]
     stray = OTHERS.with_columns(effort=pl.when(source="firm 100").then(pl.col("effort") / 152).otherwise("effort"))
     with pytest.warns(ef.DataWarning, match="'firm 100'"):
@@ -105,6 +106,7 @@ def test_a_backtest_scores_only_ones_own_and_cannot_find_them_among_the_others()
 def test_the_doubt_about_ones_level_does_not_average_out_in_a_total():
     new, held = company(9, 30).drop("effort"), []
     none, five = (OWN[:n].effort.portfolio(new, others=OTHERS).row(0, named=True) for n in (0, 5))
+    assert none["own_weight"] == 0 < five["own_weight"]
     assert none["high"] / none["low"] > max(3, 1.5 * five["high"] / five["low"])
     for firm in (company(seed, 25) for seed in range(40)):
         total = firm[:3].effort.portfolio(firm[3:], others=OTHERS)
@@ -127,6 +129,13 @@ def test_unfinished_work_raises_the_estimate_and_a_missing_size_widens_it():
     plain, bounded = (history.effort.estimate(new, others=OTHERS) for history in (OWN[:3], running))
     assert bounded["estimate"][0] > plain["estimate"][0]
     assert (plain["high"] / plain["low"]).diff()[1] > 0
+
+
+@pytest.mark.parametrize("length", [0, 3])
+def test_a_feature_that_a_short_history_cannot_read_is_named(length):
+    own, others, new = (frame.with_columns(tags=pl.concat_list("stack"), same=1) for frame in (OWN, OTHERS, NEW))
+    notes = own[:length].effort.estimate(new, ["size", "tags", "same"], others=others)["notes"]
+    assert notes[0].endswith("so few of your own: tags.")
 
 
 def test_the_order_of_the_others_and_a_missing_source_do_not_matter():

@@ -46,7 +46,8 @@ def test_totals_and_dates_widen_and_effort_spent_still_counts():
     guessed, counted = (pl.concat([frame] * 3) for frame in (GUESS, COUNTED))
     assert width(FITTED.portfolio(guessed)) > 1.5 * width(FITTED.portfolio(counted))
     dated = ef.datasets.sample(80)
-    assert dated.effort.forecast(guessed)["done_high"][-1] > dated.effort.forecast(counted)["done_high"][-1]
+    late, early = (dated.effort.forecast(backlog, capacity=100)["done_high"][-1] for backlog in (guessed, counted))
+    assert late > early
     assert dated.effort.schedule(GUESS)["duration_high"].item() > dated.effort.schedule(COUNTED)["duration_high"].item()
     assert FITTED.estimate(GUESS.with_columns(spent=3000))["low"].item() > 3000
 

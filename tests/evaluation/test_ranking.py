@@ -55,6 +55,11 @@ def test_hindsight_is_marked_and_never_recommended():
     assert ranking["recommended"].to_list() == (~ranking["hindsight"]).to_list() == [True] + [False] * 4
 
 
+def test_text_and_labels_are_ranked():
+    ranking = ef.datasets.tracker(150).effort.rank_features(["summary", "components"], folds=2)
+    assert ranking["gain"].count() == 2
+
+
 def test_a_column_that_cannot_be_ranked_leaves_the_others():
     with pytest.warns(ef.DataWarning, match="'empty' could not be ranked"):
         ranking = SAMPLE[:30].with_columns(empty=None).effort.rank_features(["empty", "platform"], folds=2)
