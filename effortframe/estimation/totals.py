@@ -10,7 +10,7 @@ from effortframe.estimation.factors import factors_of
 from effortframe.estimation.learnt import Batch, distribution_of
 from effortframe.uncertainty.distribution import LEVELS, RAREST, Distribution
 
-FEWEST_DRAWS, MOST_DRAWS, CELLS = 500, 8_000, 1_000_000
+FEWEST_DRAWS, MOST_DRAWS, CELLS = 500, 8_000, 600_000
 DRAWS_TO_A_KNOT = 16
 FEWEST_SHUFFLES, PROJECTS_TO_A_SHUFFLE = 64, 32
 LEADING = 0.1  # a project with this share of a total could, alone, pass one of its quantiles

@@ -19,12 +19,12 @@ from effortframe.estimation.pipeline import Fills
 from effortframe.estimation.totals import Futures
 from effortframe.evaluation.card import with_card
 from effortframe.evaluation.flattery import refuse_exact, warn_of_earlier_steps
-from effortframe.evaluation.periods import totals_of
+from effortframe.evaluation.periods import column_of, totals_of
 from effortframe.evaluation.splits import Split, asked_on, default_cv, random_splits, time_splits
 from effortframe.models.base import Model, ModelLike, as_model
 from effortframe.planning.duration import duration_column, with_durations
 from effortframe.progress import track
-from effortframe.registry import check_between, check_choice, check_count, is_period
+from effortframe.registry import check_between, check_choice, check_count
 
 Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
 MOST_WARNINGS = 3
@@ -82,7 +82,7 @@ def backtest(
     if cv in ("loo", "time") and (repeats or 1) > 1:
         warn(Option("cv", cv), " has nothing random to repeat, so it runs once.")
     frame, named = eager(history, "The history"), named_models(models)
-    names, by = chosen(frame, group), [] if totals is None or is_period(totals) else chosen(frame, totals)
+    names, by = chosen(frame, group), column_of(frame, totals)
     projects, lenders = _scorable(frame, others, features, named, outcome, [*names, *by])
     if totals is not None and outcome != "effort":
         raise DataError("Durations do not add up, so ", Option("totals"), " cannot go with ", Option("outcome"), ".")

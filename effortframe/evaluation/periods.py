@@ -7,6 +7,7 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.data.encoding import group_label, groups
+from effortframe.data.names import resolve
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted, warn
 from effortframe.registry import is_period
@@ -25,6 +26,14 @@ class Totals(NamedTuple):
         first = np.full(len(self.names), np.nan)
         np.fmin.at(first, self.labels, when)
         return np.where(self.counted, first[self.labels], np.nan)
+
+
+def column_of(frame: pl.DataFrame, totals: str | None) -> list[str]:
+    """The column that `totals` names, if it is not a period."""
+    try:
+        return [] if totals is None or is_period(totals) else [resolve(frame.columns, totals)]
+    except DataError as error:
+        raise DataError(Option("totals"), " takes a period such as 2w, 1mo or 1q, or a column. ", error) from None
 
 
 def totals_of(projects: Projects, totals: str) -> Totals:

@@ -73,7 +73,7 @@ def forecast(
     figures[:, -1] = 1
     if work.futures and to_do.any():
         rows = np.searchsorted(work.estimated, order[to_do])
-        found = _simulated(work.futures, rows, team, 1 + allowance, level, limits, fitted.model.seed)
+        found = _simulated(work.futures, rows, team, 1 + allowance, level, limits)
         # A finished item is done when those before it are.
         figures[..., to_do.argmax() :] = found[..., np.cumsum(to_do)[to_do.argmax() :] - 1]
     effort, days = figures
@@ -100,7 +100,6 @@ def _simulated(
     growth: float,
     level: float,
     limits: tuple[float | None, float | None],
-    seed: int,
 ) -> Floats:
     """For the effort and then the working days to each of `rows`: median, low, high, and the chance of the limit."""
     each = futures.each.take(rows)
@@ -110,7 +109,7 @@ def _simulated(
     ends = np.union1d(0, ends)
     spent = np.cumsum(each.floor)[ends, None]
     effort = (np.cumsum(futures.sums(rows, np.r_[0, ends + 1]), axis=0) - spent).clip(1e-12) * growth
-    luck = (np.random.default_rng([seed, 1]).permutation(futures.count) + 0.5) / futures.count
+    luck = (np.arange(futures.count) + 0.5) / futures.count  # the futures are in no order, so this need not be shuffled
     days = team.days_for(np.cumsum(left / each.point)[ends] * growth, effort, luck)
     levels = [0.5, (1 - level) / 2, (1 + level) / 2]
     figures = [

@@ -14,7 +14,7 @@ HALF_LIVES = np.array([5, 20, 80, 320])  # in working days, as all times here; t
 MEMORY = 250  # the half-life of a past error, and of an item in the mean effort
 LONGEST = 6 * MEMORY
 WARM_UP, RUN = 20, 10  # before the first replay; and the shortest stretch that counts as one piece of evidence
-HORIZONS = 2.0 ** np.arange(12)
+DOUBLINGS = 11  # errors are replayed at 1, 2, 4, ... days
 DRIFT, DRIFT_AT = 0.4, 30  # the prior's sd of the log error from drift alone, and the horizon that it is for
 WIDTH_WEIGHT, SHAPE_WEIGHT = 3, 16  # how many independent errors the prior's width and its shape count for
 SKEW = 1.2  # teams stall more readily than they speed up
@@ -40,10 +40,10 @@ class Pace:
         work = (1 - self.share) * items[:, None] + self.share * effort / self.mean_effort
         # A replay ends with the item that passes its target, which is half an item late.
         even = np.maximum(work - 0.5, work / 2) / self._pace[-1]
-        factors = np.array([self._log_errors(horizon, luck) for horizon in HORIZONS])
-        table = np.maximum.accumulate(np.log(HORIZONS)[:, None] + factors) - np.log(HORIZONS)[:, None]
-        place = np.log2(even.clip(HORIZONS[0], HORIZONS[-1]))
-        below = np.minimum(place.astype(np.intp), len(HORIZONS) - 2)
+        place = np.log2(even.clip(1, 2**DOUBLINGS))
+        below, horizons = place.astype(np.intp), 2.0 ** np.arange(int(place.max()) + 2)
+        errors, logs = np.array([self._log_errors(horizon, luck) for horizon in horizons]), np.log(horizons)[:, None]
+        table = np.maximum.accumulate(logs + errors) - logs  # more work never takes less time
         low, high = (np.take_along_axis(table, knot, axis=0) for knot in (below, below + 1))
         return np.asarray(even * np.exp(low + (place - below) * (high - low)))
 
@@ -54,7 +54,7 @@ class Pace:
         variance = self._dispersion() / (self._pace[-1] * horizon) + DRIFT**2 * np.sqrt(min(horizon, MEMORY) / DRIFT_AT)
         if count:
             seen = np.pi / 2 * np.average(np.abs(errors), weights=weights) ** 2
-            variance = (WIDTH_WEIGHT * variance + count * seen) / (WIDTH_WEIGHT + count)
+            variance *= (max(seen, 1e-4) / variance) ** (count / (WIDTH_WEIGHT + count))
         logits = np.log(levels / (1 - levels))
         prior = logits * SKEW ** np.sign(logits) * np.sqrt(variance) * 1.2816 / np.log(9)  # a normal's 80% range
         if not count:

@@ -27,7 +27,7 @@ def burn_up(
         raise DataError("There is nothing to draw: no row has its dates.")
     first, last = plan["done_low"][0], plan["done"][-1]
     past = _finished_by_day(history, first - max(last - first, SHORTEST_PAST), first)
-    plan = pl.concat([thinned(plan, MOST_POINTS // 5), plan.tail(1)])
+    plan = _ends_kept(plan)
     plan = plan.with_columns(pl.col("items").cast(pl.Int64) + (past["items"].last() or 0))
     layers = [
         Layer("band", plan, "done_low", "items", x2="done_high", name="Range", colour=PALE),
@@ -99,7 +99,11 @@ def _finished_by_day(history: pl.DataFrame | None, since: date, until: date) -> 
         days = typed["finish_date"].filter(done).cast(pl.Date).alias("day")
     counts = days.filter(days.is_between(since, until)).value_counts(name="items").sort("day")
     counts = counts.with_columns(pl.col("items").cast(pl.Int64).cum_sum())
-    return pl.concat([thinned(counts, MOST_POINTS // 5), counts.tail(1)])
+    return _ends_kept(counts)
+
+
+def _ends_kept(table: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([thinned(table.head(-1), MOST_POINTS // 5), table.tail(1)])
 
 
 def _limit(option: str, value: float | None, side: str) -> list[Layer]:
