@@ -42,6 +42,14 @@ def test_a_teams_backlog(monkeypatch):
     assert results["similar"].height == 5
 
 
+def test_a_release_is_followed(monkeypatch, tmp_path):
+    run("release.py", monkeypatch, tmp_path / "release.duckdb")
+    with ef.connect(tmp_path / "release.duckdb") as repo:
+        assert repo.sql("SELECT revision FROM forecast_history")["revision"].to_list() == [1, 2, 3, 4]
+        totals = repo.sql("FROM total_accuracy WHERE group_name IS NULL")
+    assert (totals["high"] - totals["low"])[-1] < (totals["high"] - totals["low"])[0] / 2
+
+
 @pytest.mark.parametrize("source", ["sample", "generated"])
 def test_a_sql_users_review(source, request, tmp_path):
     if source == "sample":

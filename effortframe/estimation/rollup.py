@@ -40,10 +40,11 @@ class Work:
             own = pl.concat(notes(batch, None) for batch in self._batches)[batch_order(self._batches)]
             noted = noted.scatter(self.estimated, own)
         texts = [
+            "It was closed without being finished, so it counts for nothing.",
             "It is finished, but has no recorded effort, so that is estimated.",
             "'finished' is empty, so it counts as work to do.",
         ]
-        cases = np.column_stack([self.finished & np.isnan(self.actual), self._unsaid])
+        cases = np.column_stack([self.actual == 0, self.finished & np.isnan(self.actual), self._unsaid])
         return joined(row_texts(cases, lambda row: texts[row.index(True)] if any(row) else None), noted)
 
     def figures(
@@ -114,16 +115,21 @@ def _group_notes(projects: Projects, noted: pl.Series, labels: Ints) -> pl.Serie
 
 
 def _finished(frame: pl.DataFrame) -> tuple[Bools, Bools, Floats]:
-    """The rows that are finished; those with an empty `finished` among open ones; and the efforts that are final."""
+    """The rows that are finished; those with an empty `finished` among open ones; and the efforts that are final.
+
+    A finish date with an empty `finished` and no effort is how a preset marks a duplicate or a ticket that was dropped.
+    """
     typed, unknown = checked(frame, "new_projects"), np.full(frame.height, np.nan)
     if "finished" not in typed:
         return np.zeros(frame.height, bool), np.zeros(frame.height, bool), unknown
     finished = typed["finished"].fill_null(False)
     actual = typed.get_column("spent", default=pl.Series(unknown)).fill_nan(None)
+    dropped = typed["finished"].is_null() & ("finish_date" in typed and typed["finish_date"].is_not_null())
     if effort := find(frame.columns, "effort"):
         recorded = finished & pl.Series(~was_imputed(frame, ["effort"])[:, 0])
         ids = typed.select(pl.selectors.by_name("project_id", require_all=False))
         own = pl.DataFrame([*ids, *frame.select(effort=pl.when(recorded).then(frame[effort]))])
-        actual = checked(own, "estimates")["effort"].fill_null(actual)
+        actual, dropped = checked(own, "estimates")["effort"].fill_null(actual), dropped & frame[effort].is_null()
     unsaid = typed["finished"].is_null() & (not typed["finished"].all())
-    return finished.to_numpy(), unsaid.to_numpy(), np.where(finished & (actual > 0).fill_null(False), actual, np.nan)
+    final = np.where(finished & (actual > 0).fill_null(False), actual, np.where(dropped, 0, np.nan))
+    return (finished | dropped).to_numpy(), unsaid.to_numpy(), final

@@ -17,7 +17,7 @@ _EPOCH = date(1970, 1, 1)
 class Calendar:
     def __init__(self, working_days: int | str | Sequence[int | str], holidays: date | Sequence[date]) -> None:
         week = _week(working_days)
-        days = [holidays] if isinstance(holidays, date | str) else holidays
+        days = [holidays] if isinstance(holidays, date | str) else () if holidays is None else holidays
         off = np.array([day_number("holidays", day) for day in days], "datetime64[D]")
         self.days_per_week, self._days = sum(week), np.busdaycalendar(week, off)
 

@@ -82,7 +82,7 @@ def forecast(
     chances = {"p_done": (deadline, days), "p_within_budget": (budget, effort)}
     columns |= {name: pl.Series(own[-1]) for name, (limit, own) in chances.items() if limit is not None}
     said = {
-        "It is finished already.": ~to_do,
+        "It is closed already.": ~to_do,
         "This is further ahead than the history reaches back.": days[0] > getattr(team, "days", np.inf),
         "The range runs past the year 9999.": columns["done_high"].is_null().to_numpy(),
         **dict.fromkeys(filter(None, [lull, work.thin_history({"this range": (1 + level) / 2})]), to_do),

@@ -92,8 +92,9 @@ def test_a_team_that_has_slowed_is_later():
     assert working_days(forecast(slowed)) > 1.5 * working_days(forecast())
 
 
-@pytest.mark.parametrize(("drift", "batch"), [(0.04, 1), (0.02, 10)])
-def test_ranges_hold_with_drift_and_batches(drift, batch):
+@pytest.mark.parametrize(("drift", "batch", "most"), [(0.04, 1, 0.88), (0.02, 10, 0.97)])
+def test_ranges_hold_with_drift_and_batches(drift, batch, most):
+    """Batches on a fixed beat make the range too wide, since it does not know where in the beat it starts."""
     held, luck = [], (np.arange(200) + 0.5) / 200
     for seed in range(40):
         tickets, day = team(seed, 700, drift, batch, bound=False)
@@ -104,14 +105,14 @@ def test_ranges_hold_with_drift_and_batches(drift, batch):
                 days = Pace(day[:done], effort[:done], today).days_for(np.array([60]), work, luck)
                 low, high = np.ceil(np.quantile(days, [0.1, 0.9]))
                 held.append(low <= day[done + 59] - today + 1 <= high)
-    assert 0.72 <= np.mean(held) <= 0.93
+    assert 0.72 <= np.mean(held) <= most
 
 
 def test_work_that_is_done_takes_no_more_time():
     backlog = pl.DataFrame({"size": [9.0] * 4, "finished": [True, False, True, False], "spent": [9, 0, 9, 0]})
     plan, rest = forecast(backlog=backlog, capacity=10), forecast(backlog=backlog.filter(finished=False), capacity=10)
     assert plan["done"].to_list() == [MONDAY, rest["done"][0], *rest["done"]]
-    assert plan["notes"].to_list() == ["It is finished already.", None] * 2
+    assert plan["notes"].to_list() == ["It is closed already.", None] * 2
     started = forecast(backlog=backlog.filter(finished=False).with_columns(spent=6), capacity=10)
     assert started["cumulative"][-1] < 0.6 * rest["cumulative"][-1]
 

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -76,6 +78,15 @@ def test_finished_work_with_no_effort_is_estimated_but_does_not_remain():
     assert result["remaining"] == pytest.approx(known["remaining"], rel=0.03)
     assert result["high"] - result["remaining_high"] > 5900
     assert "For project done: It is finished, but has no recorded effort" in result["notes"]
+
+
+def test_a_dropped_ticket_counts_for_nothing_and_an_unmarked_one_is_new():
+    extra = pl.DataFrame({"project_id": ["duplicate", "idea"], "size": 100, "finish_date": [date(2024, 1, 1), None]})
+    result = FITTED.portfolio(pl.concat([MIXED, extra], how="diagonal_relaxed"), by="project_id")
+    rows = {row["project_id"]: row for row in result.to_dicts()}
+    assert (rows["duplicate"]["high"], rows["duplicate"]["remaining"]) == (0, 0)
+    assert rows["idea"]["remaining"] == pytest.approx(FITTED.estimate(extra)["estimate"][1])
+    assert "counts as work to do" in rows["idea"]["notes"]
 
 
 def test_a_column_of_budgets_is_added_up():

@@ -33,16 +33,16 @@ def test_the_joint_chance_equals_scipys(correlation):
 
 @pytest.mark.parametrize("correlation", [0, 0.7])
 def test_the_joint_chance_is_the_true_frequency(correlation):
-    future = projects(3000, 2, correlation).with_columns(due=21 * pl.col("size") ** 0.4, cap=11 * pl.col("size"))
-    new = future.select("size", "due", "cap")
-    result = ef.schedule(projects(500, 1, correlation), new, deadline="due", budget="cap")
+    future = projects(20_000, 2, correlation).with_columns(due=21 * pl.col("size") ** 0.4, cap=11 * pl.col("size"))
+    new = future.select("size", "due", "cap").head(2000)
+    result = ef.schedule(projects(1500, 1, correlation), new, deadline="due", budget="cap")
     met = ((future["duration"] <= future["due"]) & (future["effort"] <= future["cap"])).mean()
     assert result["p_both"].mean() == pytest.approx(met, abs=0.05)
     gain = (result["p_both"] - result["p_done"] * result["p_within_budget"]).mean()
     assert gain == pytest.approx(np.arcsin(correlation) / 2 / np.pi, abs=0.025)
-    assert future["duration"].is_between(result["duration_low"], result["duration_high"]).mean() == pytest.approx(
-        0.8, abs=0.05
-    )
+    assert future["duration"].head(2000).is_between(
+        result["duration_low"], result["duration_high"]
+    ).mean() == pytest.approx(0.8, abs=0.05)
 
 
 def test_dates_and_a_column_in_any_unit_agree():
