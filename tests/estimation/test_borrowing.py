@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -165,3 +166,12 @@ def test_the_reference_is_in_hours_and_function_points(public):
     rates = reference.group_by("source").agg(rate=(pl.col("effort") / pl.col("size")).median())["rate"]
     assert (len(rates), reference["project_id"].n_unique()) == (6, 826)
     assert rates.is_between(5, 35).all()
+
+
+def test_the_manuals_bid(public):
+    page, found = (Path(__file__).parents[2] / "docs" / "short-histories.md").read_text("utf-8"), {}
+    exec(page.partition("```py\n")[2].partition("```")[0], found)
+    for name in ("bid", "counted"):
+        *hours, weight = found[name]["estimate", "low", "high", "p80", "own_weight"].row(0)
+        assert " | ".join([*(f"{round(amount, -2):,.0f}" for amount in hours), f"{weight:.2f}"]) in page
+    assert f"`width_share` of {found['fitted'].explain(found['tender'])['width_share'][1]:.2f}" in page
