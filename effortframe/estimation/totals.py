@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from effortframe.core.arrays import Floats, Ints, blocks, runs, spans, summed
+from effortframe.core.threads import product
 from effortframe.estimation.factors import factors_of
 from effortframe.estimation.learnt import Batch, distribution_of
 from effortframe.uncertainty.distribution import LEVELS, RAREST, Distribution
@@ -48,7 +49,7 @@ class Futures:
         """A row for each of these projects, and a column for each future."""
         knots, table = len(self._knots), self.each.take(rows).sample(self._knots[None])
         scores = self._windows[self._shuffle[rows], self._place[rows]] * self._own[rows, None]
-        scores += self._factors[rows] @ self._shared + knots / 2
+        scores += product(self._factors[rows], self._shared) + knots / 2
         cells = scores.clip(0, knots - 1, out=scores).astype(np.intp)
         cells += np.arange(len(rows))[:, None] * knots
         return np.asarray(table.take(cells))
@@ -56,10 +57,10 @@ class Futures:
     def sums(self, rows: Ints, edges: Ints) -> Floats:
         """The draws of `rows`, added up between each of `edges` and the next. No part may be empty."""
         sums, part = np.zeros((len(edges) - 1, self.count)), np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-        for block in blocks(len(rows), self.count, 1 << 18):
+        for block in blocks(len(rows), self.count, 1 << 16):
             first, last = part[block][[0, -1]]
             among = part[block] == np.arange(first, last + 1)[:, None]
-            sums[first : last + 1] += among @ self.draws(rows[block])
+            sums[first : last + 1] += product(among.astype(float), self.draws(rows[block]))
         return sums
 
     def totals(self, rows: Ints, labels: Ints) -> Distribution:

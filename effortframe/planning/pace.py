@@ -9,6 +9,7 @@ model of any of them. Those errors overlap and are few, so they lean on a logist
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, summed
+from effortframe.uncertainty.calibration import LONE_ERROR
 
 HALF_LIVES = np.array([5, 20, 80, 320])  # in working days, as all times here; the pace is a geometric mean over them
 MEMORY = 250  # the half-life of a past error, and of an item in the mean effort
@@ -29,6 +30,8 @@ class Pace:
         first = max(days - LONGEST, 0)
         day, effort, self.days = day[kept] - first, effort[kept], days - first
         logged = ~np.isnan(effort)
+        # One mistyped effort would pass for months of work.
+        effort = np.minimum(effort, np.sort(effort[logged])[-1 - min(logged.sum() // 4, 2)] * np.exp(LONE_ERROR))
         self.mean_effort = float(np.average(effort[logged], weights=0.5 ** (-day[logged] / MEMORY)))
         relative = np.where(logged, effort / self.mean_effort, 1)
         self.share = effort_share(day, relative)

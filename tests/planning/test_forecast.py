@@ -87,6 +87,11 @@ def test_tickets_with_no_logged_effort_count_towards_the_pace():
     assert working_days(half) == pytest.approx(working_days(forecast()), rel=0.15)
 
 
+def test_one_mistyped_effort_does_not_speed_the_team_up():
+    typo = HISTORY.with_columns(HISTORY["effort"].clone().scatter(HISTORY.height - 20, 50_000))
+    assert working_days(forecast(typo)) == pytest.approx(working_days(forecast()), rel=0.25)
+
+
 def test_a_team_that_has_slowed_is_later():
     slowed = HISTORY.filter((pl.col("finish_date") < date(2023, 9, 1)) | (pl.int_range(pl.len()) % 2 == 0))
     assert working_days(forecast(slowed)) > 1.5 * working_days(forecast())
