@@ -33,8 +33,10 @@ RULE_EVIDENCE = 25  # a step must explain this many residual variances: five sta
 
 # These trade time against accuracy.
 WHOLE = 600  # up to this many rows form one block
-BLOCK = 128
-SAMPLE = 1_200  # the rows that choose the settings for a longer history
 STEPS = 7
+SAMPLE, THIN_BLOCK = 768, 48  # the rows that choose the settings for a longer history, and their blocks
+THIN_STEPS, CLOSE_STEPS = 2, 4
+BLOCK = 128
+INFORMING, ROWS_PER_TERM = 16_000, 50  # the rows that decide the shared coefficients
 SCALE_SAMPLE, RULE_SAMPLE = 3_000, 12_000  # the rows that fix the scales and knots, and that find the steps
 MOST_DUMMIES, MOST_RAMPS = 600, 240

@@ -5,18 +5,19 @@ which acts within blocks of near rows; and noise. Woodbury's identity solves it 
 single block it is the ordinary process. Every prediction is a weighted sum of the targets, and the weights sum to 1.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, Ints, blocks, members
+from effortframe.core.arrays import Bools, Floats, Ints, blocks, runs, spaced, spans
 from effortframe.core.auto_constants import FREEDOM, ROUGH
 from effortframe.core.partition import Partition
 from effortframe.core.threads import in_threads
 
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(float)
 _KEPT_CELLS = 40_000_000  # a larger solution is worked out again when needed, not stored
 
 
@@ -47,8 +48,14 @@ class Settings(NamedTuple):
         left = np.concatenate([-2 * x, np.vecdot(x, x)[..., None], np.ones((*x.shape[:-1], 1))], axis=-1)
         right = np.concatenate([y, np.ones((*y.shape[:-1], 1)), np.vecdot(y, y)[..., None]], axis=-1)
         total: Floats = left @ right.mT
-        for column, weight in enumerate(self.weights[len(scale) :]):
-            total += weight * mismatch(a, b, column)
+        # Eight categories at a time: which of them differ is one byte, and what that costs is looked up.
+        weights = self.weights[len(scale) :]
+        for part in blocks(len(weights), 1, 8):
+            pattern = np.zeros(total.shape, np.uint8)
+            for column in range(part.start, part.stop):
+                pattern += pattern
+                pattern += mismatch(a, b, column).view(np.uint8)
+            total += (_BITS[:, part.start - part.stop :] @ weights[part]).take(pattern)
         np.abs(total, out=total)
         return total
 
@@ -84,8 +91,10 @@ def mismatch(a: Inputs, b: Inputs, column: int) -> Bools:
 
 
 class Local(NamedTuple):
-    """A run of blocks, factored."""
+    """Some blocks, factored."""
 
+    rows: Ints
+    real: Bools
     inputs: Inputs
     basis: Floats
     noise: Floats
@@ -94,9 +103,23 @@ class Local(NamedTuple):
     kernel: tuple[Floats, Floats, Floats] | None
 
 
+class Meeting(NamedTuple):
+    """New rows, in equal groups that each lie in one block. A short group repeats its last row."""
+
+    rows: Ints
+    blocks: Ints
+    near: Floats  # their kernel with the block
+    reach: Floats  # that, solved
+    unexplained: Floats  # the basis that the block does not cover
+
+
 @dataclass
 class Process:
-    """The posterior, given the settings and each row's `inflation` of its noise."""
+    """The posterior, given the settings and each row's `inflation` of its noise.
+
+    Past a point, more rows say nothing new about the shared coefficients, so only `most_rows` inform them. Any other
+    block is factored when a new row falls in it.
+    """
 
     basis: Callable[[Floats], Floats]
     inputs: Inputs
@@ -105,60 +128,68 @@ class Process:
     settings: Settings
     inflation: Floats
     keeps_kernel: bool = False
+    pilot: Floats | None = None  # rough coefficients, from which each row's inflation is worked out instead
+    most_rows: int = 1 << 62
 
     def __post_init__(self) -> None:
         count, size = self.partition.rows.shape
-        width = size + 2 * len(self.settings.variances)
-        self.runs = list(blocks(count, size * size, 1 << 16))
-        self._kept: dict[int, Local] | None = {} if count * size * width <= _KEPT_CELLS else None
+        informing = spaced(count, max(self.most_rows // size, 1))
+        self.runs = [informing[part] for part in blocks(len(informing), size * size, 1 << 16)]
+        self._block_cells = size * (size + 2 * len(self.settings.variances))
+        self._kept: dict[int, Local] = {}  # by the first block of the run
+        self._factors: dict[int, tuple[Floats, Floats]] = {}  # by block
 
-        def sums(run: slice, local: Local) -> Floats:
-            targets = self.y[self.partition.rows[run]].ravel()
-            return np.asarray(_flat(local.solved).T @ np.column_stack([_flat(local.basis), targets]))
+        def sums(local: Local) -> Floats:
+            return np.asarray(_flat(local.solved).T @ np.column_stack([_flat(local.basis), self.y[local.rows].ravel()]))
 
         total = self.total(sums)
         self.uncertainty = inverse(total[:, :-1] + np.diag(1 / self.settings.variances))  # of the coefficients
         self.coefficients: Floats = self.uncertainty @ total[:, -1]
 
-    def local(self, run: slice) -> Local:
-        if self._kept is not None and run.start in self._kept:
-            return self._kept[run.start]
-        rows = self.partition.rows[run]
+    def local(self, run: Ints) -> Local:
+        rows, real = self.partition.rows[run], self.partition.real[run]
         inputs = self.inputs.take(rows)
-        kernel = self.settings.covariance(inputs, inputs)
+        basis, usual = self.basis(_flat(inputs.raw)).reshape(*rows.shape, -1), self.settings.noise_of(inputs)
+        if self.pilot is not None:
+            misfit = (self.y[rows] - np.vecdot(basis, self.pilot)) ** 2 / (usual + self.settings.kernel)
+            self.inflation[rows] = (FREEDOM + misfit) / (FREEDOM + 1)
         # A row that only pads a block gets so much noise that it says nothing.
-        noise = np.where(self.partition.real[run], self.settings.noise_of(inputs) * self.inflation[rows], 1e14)
-        diagonal = np.arange(rows.shape[1])
-        kernel[0][:, diagonal, diagonal] = self.settings.kernel + noise
+        noise, kernel = np.where(real, usual * self.inflation[rows], 1e14), self.settings.covariance(inputs, inputs)
+        diagonal = np.einsum("bii->bi", kernel[0])
+        diagonal[:] = self.settings.kernel + noise
         found = inverse(kernel[0])
-        kernel[0][:, diagonal, diagonal] = self.settings.kernel
-        basis = self.basis(_flat(inputs.raw)).reshape(*rows.shape, -1)
-        local = Local(inputs, basis, noise, found, found @ basis, kernel if self.keeps_kernel else None)
-        if self._kept is not None:
-            self._kept[run.start] = local
+        diagonal[:] = self.settings.kernel
+        local = Local(rows, real, inputs, basis, noise, found, found @ basis, kernel if self.keeps_kernel else None)
+        if len(self._factors) * self._block_cells <= _KEPT_CELLS:
+            self._factors.update(zip(run.tolist(), zip(local.inverse, local.solved, strict=True), strict=True))
         return local
 
-    def total(self, work: Callable[[slice, Local], Floats]) -> Floats:
-        """The sum of `work` over all runs of blocks."""
-        shares = [self.runs[part] for part in blocks(len(self.runs), 1, max(2, len(self.runs) // 16))]
-        partial = in_threads(lambda runs: sum(work(run, self.local(run)) for run in runs), shares, "Fitting")
-        return np.asarray(sum(partial))
+    def total(self, work: Callable[[Local], Floats]) -> Floats:
+        """The sum of `work` over the blocks that inform the coefficients."""
 
-    def surprise(self, run: slice, local: Local) -> Floats:
+        def on(run: Ints) -> Floats:
+            local = self._kept.get(int(run[0])) or self.local(run)
+            if int(run[-1]) in self._factors:
+                self._kept[int(run[0])] = local
+            return work(local)
+
+        shares = [self.runs[part] for part in blocks(len(self.runs), 1, max(2, len(self.runs) // 16))]
+        return np.asarray(sum(in_threads(lambda runs: sum(map(on, runs)), shares, "Fitting")))
+
+    def surprise(self, local: Local) -> Floats:
         """The inverse covariance times the targets, for these blocks."""
-        return np.asarray(np.matvec(local.inverse, self.y[self.partition.rows[run]]) - local.solved @ self.coefficients)
+        return np.asarray(np.matvec(local.inverse, self.y[local.rows]) - local.solved @ self.coefficients)
 
     @cached_property
     def left_out(self) -> tuple[Floats, Floats]:
-        """Each row's residual when it is left out, and the variance of that residual."""
-        residual, variance = np.ones((2, len(self.y)))
+        """Each informing row's residual when it is left out, and the variance of that residual; NaN for the others."""
+        residual, variance = np.full((2, len(self.y)), np.nan)
 
-        def work(run: slice, local: Local) -> Floats:
+        def work(local: Local) -> Floats:
             shared = np.vecdot(local.solved @ self.uncertainty, local.solved)
             own = np.diagonal(local.inverse, axis1=1, axis2=2) - shared
-            real = self.partition.real[run]
-            rows, precision = self.partition.rows[run][real], np.maximum(own[real], 1e-12)
-            residual[rows], variance[rows] = self.surprise(run, local)[real] / precision, 1 / precision
+            rows, precision = local.rows[local.real], np.maximum(own[local.real], 1e-12)
+            residual[rows], variance[rows] = self.surprise(local)[local.real] / precision, 1 / precision
             return np.zeros(())
 
         self.total(work)
@@ -176,53 +207,54 @@ class Process:
         """The mean, and its variance without the noise."""
         mean, variance = np.empty((2, len(new.raw)))
 
-        def work(job: tuple[slice, list[tuple[int, Ints]]]) -> None:
-            for rows, block, near, reach, unexplained in self._meet(new, *job):
-                mean[rows] = reach @ self.y[self.partition.rows[block]] + unexplained @ self.coefficients
-                variance[rows] = (
-                    self.settings.kernel
-                    - np.vecdot(reach, near)
-                    + np.vecdot(unexplained @ self.uncertainty, unexplained)
-                )
+        def work(visit: tuple[Ints, Ints]) -> None:
+            rows, homes, near, reach, unexplained = self._meet(new, *visit)
+            mean[rows] = np.matvec(reach, self.y[self.partition.rows[homes]]) + unexplained @ self.coefficients
+            shared = np.vecdot(unexplained @ self.uncertainty, unexplained)
+            variance[rows] = self.settings.kernel - np.vecdot(reach, near) + shared
 
         in_threads(work, self._visits(new), "Estimating")
         return mean, np.maximum(variance, 0)
 
     def weights(self, new: Inputs) -> Floats:
         """The weight of every row's target in each mean."""
-        weights, pull = np.zeros((len(new.raw), len(self.y))), np.empty((len(new.raw), len(self.coefficients)))
-        for job in self._visits(new):
-            for rows, block, _, reach, unexplained in self._meet(new, *job):
-                real = self.partition.real[block]
-                weights[np.ix_(rows, self.partition.rows[block][real])] = reach[:, real]
-                pull[rows] = unexplained @ self.uncertainty
+        # The last column takes the rows that only pad a block.
+        weights, pull = np.zeros((len(new.raw), len(self.y) + 1)), np.empty((len(new.raw), len(self.coefficients)))
+        for visit in self._visits(new):
+            rows, homes, _, reach, unexplained = self._meet(new, *visit)
+            past = np.where(self.partition.real[homes], self.partition.rows[homes], -1)
+            weights[rows[..., None], past[:, None]], pull[rows] = reach, unexplained @ self.uncertainty
 
-        def work(run: slice, local: Local) -> Floats:
-            real = self.partition.real[run]
-            weights[:, self.partition.rows[run][real]] += pull @ local.solved[real].T
+        def work(local: Local) -> Floats:
+            weights[:, local.rows[local.real]] += pull @ local.solved[local.real].T
             return np.zeros(())
 
         self.total(work)
-        return weights
+        return weights[:, :-1]
 
-    def _visits(self, new: Inputs) -> list[tuple[slice, list[tuple[int, Ints]]]]:
-        """The runs that new rows fall in, each with its blocks and their rows."""
-        home, visits = self.partition.locate(self.settings.place(new)), dict[int, list[tuple[int, Ints]]]()
-        for rows in members(home):
-            visits.setdefault(home[rows[0]] // self.runs[0].stop, []).append((home[rows[0]], rows))
-        return [(self.runs[run], homes) for run, homes in visits.items()]
+    def _visits(self, new: Inputs) -> list[tuple[Ints, Ints]]:
+        """The groups of a `Meeting` and their blocks, a few at a time."""
+        home, size = self.partition.locate(self.settings.place(new)), self.partition.rows.shape[1]
+        if not len(home):
+            return []
+        order, edges = runs(home)
+        count = np.diff(edges)
+        width = int(min(np.ceil(count.mean()), (1 << 16) // size))
+        groups = -(-count // width)
+        first = np.repeat(edges[:-1], groups) + width * spans(0 * groups, groups)
+        rows = order[np.minimum(first[:, None] + np.arange(width), np.repeat(edges[1:], groups)[:, None] - 1)]
+        return [(rows[part], home[rows[part, 0]]) for part in blocks(len(rows), size * max(size // 2, width), 1 << 16)]
 
-    def _meet(
-        self, new: Inputs, run: slice, homes: list[tuple[int, Ints]]
-    ) -> Iterator[tuple[Ints, int, Floats, Floats, Floats]]:
-        """New rows and their block; their kernel with it; that solved; and the basis that the block does not cover."""
-        local = self.local(run)
-        for block, everyone in homes:
-            at = block - run.start
-            for rows in (everyone[part] for part in blocks(len(everyone), local.inverse.shape[1], 1 << 17)):
-                own = new.take(rows)
-                near = self.settings.covariance(own, local.inputs.take(at))[0]
-                yield rows, block, near, near @ local.inverse[at], self.basis(own.raw) - near @ local.solved[at]
+    def _meet(self, new: Inputs, rows: Ints, homes: Ints) -> Meeting:
+        factors = {home: self._factors.get(home) for home in homes.tolist()}
+        if lacking := [home for home, known in factors.items() if known is None]:
+            local = self.local(np.array(lacking))
+            factors.update(zip(lacking, zip(local.inverse, local.solved, strict=True), strict=True))
+        found, solved = (np.array([factors[home][part] for home in homes.tolist()]) for part in (0, 1))  # type: ignore[index]
+        own = new.take(rows)
+        near = self.settings.covariance(own, self.inputs.take(self.partition.rows[homes]))[0]
+        basis = self.basis(_flat(own.raw)).reshape(*rows.shape, -1)
+        return Meeting(rows, homes, near, near @ found, basis - near @ solved)
 
 
 def inverse(matrix: Floats) -> Floats:

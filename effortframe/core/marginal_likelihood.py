@@ -5,13 +5,13 @@ damped steps makes the result a smooth function of the data, which a line search
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints, spaced
-from effortframe.core.auto_constants import BLOCK, SAMPLE, STEPS, WHOLE
+from effortframe.core import auto_constants as tuned
+from effortframe.core.arrays import Bools, Floats, Ints, spaced
 from effortframe.core.gaussian_process import Inputs, Local, Process, Settings, mismatch
 from effortframe.core.partition import Partition
 
@@ -40,45 +40,48 @@ class Problem:
         return Partition.of(self.settings(logs).place(self.inputs), most)
 
     def take(self, rows: Ints) -> "Problem":
-        return replace(self, inputs=self.inputs.take(rows), y=self.y[rows])
+        """With the basis worked out once, for the many steps of a climb."""
+        inputs = self.inputs.take(rows)
+        return Problem(np.asarray, self.group, inputs._replace(raw=self.basis(inputs.raw)), self.y[rows])
 
-    def process(self, partition: Partition, logs: Floats, inflation: Floats, keeps_kernel: bool = False) -> Process:
-        return Process(self.basis, self.inputs, self.y, partition, self.settings(logs), inflation, keeps_kernel)
+    def process(self, partition: Partition, logs: Floats, inflation: Floats, **options: Any) -> Process:
+        return Process(self.basis, self.inputs, self.y, partition, self.settings(logs), inflation, **options)
 
 
-def learn(problem: Problem, prior: Belief) -> tuple[Process, float]:
-    """The fitted process, and how many of its settings the data decided."""
+def learn(problem: Problem, prior: Belief, every_row: bool) -> tuple[Process, float]:
+    """The fitted process, and how many of its settings the data decided. `every_row` is for all their residuals."""
     n = len(problem.y)
-    sample = problem.take(spaced(n, SAMPLE))
-    most = WHOLE if n <= WHOLE else BLOCK
-    steps = STEPS if n <= 2 * SAMPLE else STEPS - 2
-    belief, inflation = _climb(sample, sample.partition(prior.mean, most), prior, steps)
-    if n > 2 * SAMPLE:
+    sample = problem.take(spaced(n, tuned.SAMPLE))
+    if n <= tuned.WHOLE:
+        belief, last = _climb(sample, partition := sample.partition(prior.mean, n), prior, tuned.STEPS)
+        process = problem.process(partition, belief.mean, last.reweighted())
+    else:
+        belief, last = _climb(sample, sample.partition(prior.mean, tuned.THIN_BLOCK), prior, tuned.THIN_STEPS)
         belief = _up_close(problem, belief, prior)
-    partition = problem.partition(belief.mean, WHOLE if n <= 2 * SAMPLE else BLOCK)
-    if n > SAMPLE:
-        inflation = np.ones(n)
-        for _ in range(2 if n <= 2 * SAMPLE else 1):
-            inflation = problem.process(partition, belief.mean, inflation).reweighted()
-    decided = len(prior.mean) - np.trace(np.linalg.solve(belief.precision, prior.precision))
-    return problem.process(partition, belief.mean, inflation), float(decided)
+        partition = problem.partition(belief.mean, tuned.BLOCK)
+        informing = 2 * n if every_row else max(tuned.INFORMING, tuned.ROWS_PER_TERM * len(problem.group))
+        process = problem.process(partition, belief.mean, np.ones(n), pilot=last.coefficients, most_rows=informing)
+    return process, float(len(prior.mean) - np.trace(np.linalg.solve(belief.precision, prior.precision)))
 
 
 def _up_close(problem: Problem, belief: Belief, prior: Belief) -> Belief:
     """A thin sample cannot show how alike close neighbours are; a few whole blocks can. They show little of the
     shared terms, so only what the sample said of those is kept."""
-    partition, shared = problem.partition(belief.mean, BLOCK), problem.group.max() + 1
-    chosen = spaced(len(partition.rows), SAMPLE // partition.rows.shape[1] * (1 if len(problem.y) < 20_000 else 2))
+    partition, shared = problem.partition(belief.mean, tuned.THIN_BLOCK), problem.group.max() + 1
+    long = len(problem.y) > tuned.INFORMING
+    chosen = spaced(len(partition.rows), tuned.SAMPLE // partition.rows.shape[1] * (1 + long))
     rows, precision = partition.rows[chosen], prior.precision.copy()
     precision[:shared, :shared] = belief.precision[:shared, :shared]
     close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
-    steps = 3 if len(problem.y) < 20_000 else STEPS
+    steps = tuned.STEPS if long else tuned.CLOSE_STEPS
     return _climb(problem.take(rows.ravel()), close, Belief(belief.mean, precision), steps)[0]
 
 
-def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Floats]:
-    logs, inflation, precision = prior.mean, np.ones(len(problem.y)), prior.precision
+def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Process]:
+    """Also returns the process of the last step."""
+    logs, precision, process = prior.mean, prior.precision, None
     for _ in range(steps):
+        inflation = np.ones(len(problem.y)) if process is None else process.reweighted()
         process = problem.process(partition, logs, inflation, keeps_kernel=True)
         gradient, information = derivatives(process, problem.group)
         precision = information + prior.precision
@@ -87,8 +90,8 @@ def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) ->
         )
         # The bounds keep the matrices well away from singular on data without noise.
         logs = np.clip(logs + step.clip(-1.5, 1.5), prior.mean - 9, prior.mean + 7)
-        inflation = process.reweighted()
-    return Belief(logs, precision), inflation
+    assert process is not None
+    return Belief(logs, precision), process
 
 
 def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
@@ -100,24 +103,25 @@ def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
     settings, width = process.settings, len(group)
     in_group = (group[:, None] == np.arange(group.max() + 1)).astype(float)
 
-    def work(run: slice, local: Local) -> Floats:
+    def work(local: Local) -> Floats:
         assert local.kernel is not None
         kernel, slope, inputs = local.kernel[0], settings.slope(*local.kernel[1:]), local.inputs
-        diagonal, real = np.arange(kernel.shape[1]), process.partition.real[run]
+        diagonal, real = np.arange(kernel.shape[1]), local.real
         slope[:, diagonal, diagonal] = 0
-        a = process.surprise(run, local)
+        differ = [mismatch(inputs, inputs, column) for column in range(inputs.codes.shape[2])]
+        a = process.surprise(local)
         excess = (local.solved @ process.uncertainty) @ local.solved.mT
         excess -= local.inverse
         excess += a[:, :, None] * a[:, None, :]
         noise = (local.noise * real)[..., None] * inputs.noise_terms
         gradient = np.r_[
-            -settings.weights * _by_axis(excess * slope, np.ones(a.shape), inputs).sum(axis=(0, 1)),
+            -settings.weights * _sum_by_axis(excess * slope, inputs, differ),
             np.vdot(excess, kernel),
             np.einsum("bi,bit->t", excess[:, diagonal, diagonal], noise),
         ]
         parts = [
             local.basis @ (process.coefficients[:, None] * in_group),
-            -settings.weights * _by_axis(slope, a, inputs),
+            -settings.weights * _by_axis(slope, a, inputs, differ),
             np.matvec(kernel, a)[..., None],
             noise * a[..., None],
         ]
@@ -132,9 +136,16 @@ def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
     return gradient / 2, (within - shared @ process.uncertainty @ shared.T) / 2
 
 
-def _by_axis(matrix: Floats, vector: Floats, inputs: Inputs) -> Floats:
+def _sum_by_axis(matrix: Floats, inputs: Inputs, differ: list[Bools]) -> Floats:
+    """For each axis of the distance: the sum of a symmetric matrix times the squared differences along that axis."""
+    x = inputs.numbers
+    numbers = 2 * (x * (matrix.sum(axis=2, keepdims=True) * x - matrix @ x)).sum(axis=(0, 1))
+    return np.asarray(np.r_[numbers, [np.einsum("bij,bij->", matrix, mask) for mask in differ]])
+
+
+def _by_axis(matrix: Floats, vector: Floats, inputs: Inputs, differ: list[Bools]) -> Floats:
     """For each axis of the distance: (matrix * squared differences along that axis) @ vector."""
     x, v = inputs.numbers, vector[..., None]
     plain, first, second = np.split(matrix @ np.concatenate([v, v * x, v * x * x], axis=2), [1, 1 + x.shape[2]], axis=2)
-    levels = [(matrix * mismatch(inputs, inputs, column)) @ v for column in range(inputs.codes.shape[2])]
+    levels = [(matrix * mask) @ v for mask in differ]
     return np.concatenate([x * x * plain - 2 * x * first + second, *levels], axis=2)

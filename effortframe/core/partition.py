@@ -22,14 +22,20 @@ class Partition:
         n = len(points)
         depth = (-(-n // most) - 1).bit_length()
         source = np.r_[:n, spaced(n, -n % 2**depth)]
-        keys, slots, cuts = _keys(points), np.arange(len(source))[None], []
+        keys, slots, cuts = np.ascontiguousarray(_keys(points)[source].T), np.arange(len(source))[None], []
         for _ in range(depth):
             half = slots.shape[1] // 2
-            axis = keys[source[slots[:, spaced(2 * half, 128)]]].var(axis=1).argmax(axis=1)
-            along = keys[source[slots], axis[:, None]]
-            order = np.argsort(along, axis=1, kind="stable")  # the order that argpartition leaves varies by processor
-            cuts.append((axis, along[np.arange(len(slots)), order[:, half]]))
-            slots = np.take_along_axis(slots, order, 1).reshape(-1, half)
+            axis = keys.take(slots[:, spaced(2 * half, 48)], axis=1).var(axis=2).argmax(axis=0)
+            along = keys.take(slots + len(source) * axis[:, None])
+            threshold = np.partition(along, half, axis=1)[:, half, None]
+            # Ties go in order of row, where the order that `argpartition` leaves would vary by processor.
+            below, tied = along < threshold, along == threshold
+            if (short := half - below.sum(axis=1, keepdims=True)).any():
+                below |= tied & (tied.cumsum(axis=1, dtype=np.int32) <= short)
+            cuts.append((axis, threshold[:, 0]))
+            slots = np.hstack([slots.take(np.flatnonzero(side)).reshape(-1, half) for side in (below, ~below)]).reshape(
+                -1, half
+            )
         return cls(source[slots], slots < n, cuts)
 
     def locate(self, points: Floats) -> Ints:
@@ -41,5 +47,5 @@ class Partition:
 
 def _keys(points: Floats) -> Floats:
     """A trace of the other axes decides among ties, the same way for the points that come later."""
-    trace = (points * np.sqrt(np.arange(2, points.shape[1] + 2))).sum(axis=1)
+    trace = np.vecdot(points, np.sqrt(np.arange(2, points.shape[1] + 2)))
     return np.asarray((points + 1e-4 * trace[:, None]).round(9))

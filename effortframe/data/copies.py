@@ -5,6 +5,8 @@ differ in how likely that effort was to recur by chance, which the history shows
 same rate, turns up among unlike projects, and by how coarsely efforts are recorded.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints
@@ -12,6 +14,7 @@ from effortframe.data.projects import Projects
 
 MOST_COPIES = 50  # more equal rows than this are a routine, not a team
 FEWEST_ELSEWHERE = 10  # rows, below which a share is taken as out of this many
+TRIED = 1_000  # rows
 UNLIKELY = 0.02  # the chance of a coincidence below which equal rows are copies
 EXCESS = 2.5  # with this many times the equal pairs that chance would give, an even chance is enough
 
@@ -19,26 +22,28 @@ EXCESS = 2.5  # with this many times the equal pairs that chance would give, an 
 def evidence_groups(projects: Projects) -> Ints:
     """For each row, the position of the first row of which it is a copy; its own, if there is none."""
     group, known = np.arange(len(projects)), np.flatnonzero(projects.measured)
-    roles = np.column_stack([projects.size, projects.start, projects.finish])[known]
-    effort = projects.effort[known]
-    if not len(known) or (np.diff(np.sort(_hashed(np.column_stack([roles, effort])))) != 0).all():
+    effort, size = projects.effort[known], projects.size[known]
+    by_roles = _hashed([size, projects.start[known], projects.finish[known]], np.zeros(len(known), np.intp))
+    if _all_differ(by_roles, effort):
         return group
     every, others = ~projects.is_size, ~projects.is_plain
     # Copies may differ in what describes the person: a category, or a number too.
-    for alike_in in np.unique([every, every & ~projects.is_category | others, others], axis=0):
-        first = _copies(
-            _labels(_hashed(np.column_stack([roles, projects.values[known][:, alike_in]]))), effort, roles[:, 0]
-        )
-        group[known] = np.minimum(group[known], known[first])
+    for alike_in in {tuple(np.flatnonzero(own)) for own in (every, every & ~projects.is_category | others, others)}:
+        cell = _hashed(projects.values.T[list(alike_in)].take(known, axis=1), by_roles)
+        # A long history is first tried on a few of its cells, since copies that matter are everywhere.
+        tried = np.flatnonzero(cell.view(np.uint64) < 2.0**64 * TRIED / len(cell))
+        if len(cell) > TRIED and len(np.unique(cell[tried])) > FEWEST_ELSEWHERE:
+            if (_copies(cell[tried], effort[tried], size[tried]) == np.arange(len(tried))).all():
+                continue
+        group[known] = np.minimum(group[known], known[_copies(cell, effort, size)])
     return group[group[group]]
 
 
 def _copies(cell: Ints, effort: Floats, size: Floats) -> Ints:
-    """`cell` numbers the sets of rows that are alike in everything but, perhaps, effort."""
-    amount = _labels(effort)
-    _, first, kind, count = np.unique(cell * len(effort) + amount, True, True, True)
-    if not cell.any() or len(first) == len(effort):
+    """`cell` is the same for rows that are alike in everything but, perhaps, effort."""
+    if _all_differ(cell, effort) or not (cell := _labels(cell)).any():
         return np.arange(len(effort))
+    _, first, kind, count = np.unique(_hashed([effort], cell), True, True, True)
     own, effort, size = cell[first], effort[first], np.nan_to_num(size[first], nan=1)
     rate, rows_in_cell = np.log(effort / size), np.bincount(cell)[own]
 
@@ -71,10 +76,14 @@ def _step(effort: Floats) -> float:
     return float(step) if np.abs(distinct / step - np.rint(distinct / step)).max() < 1e-4 else 0.0
 
 
-def _hashed(values: Floats) -> Ints:
-    """One number per row, the same for equal rows."""
-    total = np.zeros(len(values), np.uint64)
-    for column in values.T:
+def _all_differ(cell: Ints, effort: Floats) -> bool:
+    return bool(np.diff(np.sort(_hashed([effort], cell))).all())
+
+
+def _hashed(columns: Iterable[Floats], start: Ints) -> Ints:
+    """One number per row, the same for rows that are equal in `start` and in the columns."""
+    total = start.view(np.uint64) * np.uint64(0xBF58476D1CE4E5B9)
+    for column in columns:
         bits = np.where(np.isnan(column), -np.inf, column + 0.0).view(np.uint64)
         total = (total ^ bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
         total ^= total >> np.uint64(29)

@@ -20,6 +20,7 @@ SAME = 0.02  # a log difference within which two figures are the same one, round
 CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nearly all
 NEARLY_ALL = 0.95
 ALL_BUT_A_FEW = 0.98  # for a column that may be an estimate, which some teams nearly always meet
+RELATED = 0.7  # a column that correlates less with the effort or the rate is not worth a closer look
 MOST_TERMS = 6
 
 
@@ -94,9 +95,13 @@ def _formulas(values: Floats, effort: Floats) -> Iterator[Formula]:
     """Column 0 is the size. The simplest come first."""
     logs, y = _log(values), np.log(effort)
     rate = y - logs[:, 0]
+    related = (
+        _correlations(np.hstack([values, logs]), np.column_stack([effort, y, rate])).reshape(2, -1, 3).max(axis=(0, 2))
+    )
     yield Formula([0], "the effort", rate)
-    yield Formula([0], "the effort, rounded", _beyond_rounding(values[:, 0], effort))
-    for column in range(1, values.shape[1]):
+    if related[0] > RELATED:
+        yield Formula([0], "the effort, rounded", _beyond_rounding(values[:, 0], effort))
+    for column in (1 + np.flatnonzero(related[1:] > RELATED)).tolist():
         own, logged = values[:, column], logs[:, column]
         yield Formula([column], "the effort", y - logged)
         yield Formula([column], "the effort, with an offset", y - _log(_line(own, effort)))
@@ -112,6 +117,14 @@ def _formulas(values: Floats, effort: Floats) -> Iterator[Formula]:
             if found := _combination(table, target, relative=table is values):
                 columns, fitted = found
                 yield Formula(columns, what, y - (fitted if table is logs else _log(fitted)))
+
+
+def _correlations(x: Floats, y: Floats) -> Floats:
+    """Of each column of x with each of y, without their signs, over the rows that have both."""
+    (seen_x, x), (seen_y, y) = ((1.0 - np.isnan(own), np.nan_to_num(own - np.fmin.reduce(own))) for own in (x, y))
+    n, sum_x, sum_y = seen_x.T @ seen_y, x.T @ seen_y, seen_x.T @ y
+    spread = np.abs(n * ((x * x).T @ seen_y) - sum_x**2) ** 0.5 * np.abs(n * (seen_x.T @ (y * y)) - sum_y**2) ** 0.5
+    return np.asarray(np.abs(n * (x.T @ y) - sum_x * sum_y) / (spread + 1e-300))
 
 
 def _combination(table: Floats, target: Floats, relative: bool) -> tuple[list[int], Floats] | None:

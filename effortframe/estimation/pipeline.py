@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints
+from effortframe.core.arrays import Floats, Ints, spaced
 from effortframe.data.encoder import Encoder
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, counted
@@ -103,7 +103,12 @@ class Pipeline:
         estimate, spread = np.empty((2, len(past)))
         estimate[~self.outlying], spread[~self.outlying] = held_out(self.model, self.predictor, self._inputs)
         estimate[self.outlying], spread[self.outlying] = self.predict(self._filled.take(self.outlying))
-        rows, factors = np.flatnonzero(past.measured & ~np.isnan(estimate)), np.zeros(0)
+        kept = ~np.isnan(estimate)
+        # A model may hold out only a sample of a long history; the outliers must then keep their share of it.
+        outliers = np.flatnonzero(self.outlying)
+        kept[outliers] = False
+        kept[outliers[spaced(len(outliers), round(len(outliers) * kept[~self.outlying].mean()))]] = True
+        rows, factors = np.flatnonzero(past.measured & kept), np.zeros(0)
         if past.origin.dropped is not None:
             place = np.full(past.origin.height, -1)
             place[past.rows[rows]] = rows
@@ -120,8 +125,9 @@ class Pipeline:
         rows, errors = self.held_out
         unknown = self._unknown.of_cells(self.observed.unrecorded[rows])
         errors = errors._replace(spread=np.sqrt(errors.spread**2 + unknown / self._unit_variance))
-        if len(self._running):
-            running = self.encode(self._running)
+        share = len(np.unique(rows)) / max(int(self.observed.measured.sum()), 1) if len(self._running) else 0
+        if count := round(share * len(self._running)):
+            running = self.encode(self._running.take(spaced(len(self._running), count)))
             estimate, spread = self.predict(self.fill(running))
             spread = np.sqrt(spread**2 + self._doubt(running) / self._unit_variance)
             bounds = Errors(

@@ -23,14 +23,16 @@ MOST_ANALOGUE_ROWS = 20_000_000
 
 
 class ProcessPredictor(Predictor):
-    def __init__(self, history: Projects, recency: bool) -> None:
+    def __init__(self, history: Projects, recency: bool, every_row: bool = False) -> None:
         rate = np.log(history.effort) - history.outcome.offset(history.size)
         self.history, self.centre = history, float(np.median(rate))
         self.basis = Basis(history, rate - self.centre, recency)
         inputs = self.basis.inputs(history, past=True)
         self.scatter = _scatter(rate - self.centre, inputs.raw[:, 0])
         group, prior = self.basis.prior(self.scatter)
-        self.process, decided = learn(Problem(self.basis, group, inputs, (rate - self.centre) / self.scatter), prior)
+        self.process, decided = learn(
+            Problem(self.basis, group, inputs, (rate - self.centre) / self.scatter), prior, every_row
+        )
         # The settings were chosen with every project in view: about one project's worth for each that they decided.
         self.optimism = 1 + decided / len(history)
         self.monotone = Monotone(history, self._log_estimate)
@@ -50,7 +52,8 @@ class ProcessPredictor(Predictor):
             return Prediction.even(np.full(1, np.nan))
         residual, variance = process.left_out
         variance = (variance - process.settings.noise_of(process.inputs) * process.inflation).clip(0)
-        return self._prediction(self.basis.inputs(self.history), process.y - residual, variance)
+        inputs = process.inputs._replace(noise_terms=process.inputs.noise_terms * [1, 1, 0])  # gaps are doubted later
+        return self._prediction(inputs, process.y - residual, variance)
 
     def horizon(self, new: Projects) -> Floats:
         return np.fmax(np.abs(self.basis.elapsed(new) - 0.5) - 0.5, 0) if self.basis.dated else np.zeros(len(new))

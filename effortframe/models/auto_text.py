@@ -35,7 +35,7 @@ def text_predictor(history: Projects, recency: bool, embed: str | None) -> Predi
     reader, sized = Reader(history, recency, embed), not np.isnan(history.size).all()
     if history.is_category.all() and not sized:
         return TextPredictor(history, reader)
-    numbers = ProcessPredictor(history.select(history.is_plain), recency)
+    numbers = ProcessPredictor(history.select(history.is_plain), recency, every_row=True)
     if sized or len(history) < FEWEST:
         return TextPredictor(history, reader, numbers)
     return min(TextPredictor(history, reader, numbers), TextPredictor(history, reader), key=TextPredictor.error)

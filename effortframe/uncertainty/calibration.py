@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats
+from effortframe.core.arrays import Bools, Floats, spaced
 from effortframe.uncertainty.distribution import LOGITS, Distribution, tabulated
 from effortframe.uncertainty.habit import Habit
 from effortframe.uncertainty.past_errors import Errors
@@ -22,7 +22,7 @@ FEW = 1.3  # a logistic width from n errors is too narrow by about 1 + FEW / n
 MOST_BANDS, BAND = 7, 80  # errors to a band, at least
 POOLED = 10  # all the errors together count for this many in each band, and hold its trend back as much
 LONE_ERROR = 1.5  # how far, in logs, the worst error may pass the next worst ones: it may be a typing mistake
-MOST_POINTS = 2_000  # that a shape is drawn through
+MOST_ERRORS, MOST_POINTS = 20_000, 2_000  # that are used, and that a shape is drawn through
 _MIDDLE = len(LOGITS) // 2
 
 
@@ -34,6 +34,7 @@ class Calibration:
         """
         self.count, self._centred = int((~errors.at_least).sum()), centred
         self._keys, self._spreads, self._shapes = np.zeros(1), np.ones(1), np.full((1, len(LOGITS)), np.nan)
+        errors = errors.take(spaced(len(errors.actual), MOST_ERRORS))
         recency = errors.recency
         self.habit = Habit.learn(errors.take(~errors.at_least), recency[~errors.at_least])
         if self.count < FEWEST:

@@ -85,3 +85,19 @@ def test_gradient_of_the_marginal_likelihood(most):
 def test_rows_are_sent_to_the_block_that_holds_them():
     partition, block, _ = solved(30)
     assert (partition.locate(PROBLEM.settings(LOGS).place(PROBLEM.inputs)) == block).mean() > 0.97
+
+
+def test_a_sample_of_blocks_informs_the_coefficients_and_every_block_predicts():
+    partition, block, covariance = solved(15)
+    process, new = PROBLEM.process(partition, LOGS, INFLATION, most_rows=60), inputs(40, 3)
+    informing = ~np.isnan(process.left_out[0])
+    assert 40 < informing.sum() <= 60
+    x, local = basis(PROBLEM.inputs.raw), covariance - dense(LOGS, PROBLEM.inputs, block, PROBLEM.inputs, block - 99)
+    solved_x = np.linalg.solve(local, x)[informing]
+    precision = solved_x.T @ x[informing] + np.diag(1 / process.settings.variances)
+    slopes = np.linalg.solve(precision, solved_x.T @ PROBLEM.y[informing])
+    home = partition.locate(process.settings.place(new))
+    near = dense(LOGS, new, home, PROBLEM.inputs, block) - dense(LOGS, new, home, PROBLEM.inputs, block - 99)
+    expected = basis(new.raw) @ slopes + near @ np.linalg.solve(local, PROBLEM.y - x @ slopes)
+    np.testing.assert_allclose(process.predict(new)[0], expected, atol=1e-5)
+    np.testing.assert_allclose(process.weights(new) @ PROBLEM.y, expected, atol=1e-5)

@@ -39,7 +39,10 @@ class Text(Feature):
         """
         if series.dtype != pl.String:
             return False
-        distinct = series.drop_nulls().str.head(200).unique()
+        distinct = series.unique()
+        if len(distinct) <= min(50, series.count() / 2) and all(0 < len(text) < 22 for text in distinct.drop_nulls()):
+            return False  # the usual category, for which the rest would take longer than to encode it
+        distinct = distinct.drop_nulls().str.head(200).unique()
         sample = distinct.filter(distinct != "").sort()
         sample = sample.gather(spaced(len(sample), 1_000))
         # Without spaces, three characters count as a word.
