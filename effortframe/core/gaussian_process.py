@@ -15,7 +15,7 @@ import numpy as np
 from effortframe.core.arrays import Bools, Floats, Ints, blocks, runs, spaced, spans
 from effortframe.core.auto_constants import FREEDOM, ROUGH
 from effortframe.core.partition import Partition
-from effortframe.core.threads import in_threads
+from effortframe.core.threads import in_threads, product, stacked_product
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(float)
 _KEPT_CELLS = 40_000_000  # a larger solution is worked out again when needed, not stored
@@ -29,8 +29,8 @@ class Inputs(NamedTuple):
     noise_terms: Floats  # the log of the noise variance is linear in these
     raw: Floats  # what the basis columns are made from, a block at a time
 
-    def take(self, rows: Ints | slice | int) -> "Inputs":
-        return Inputs(*(part[rows] for part in self))
+    def take(self, rows: Ints) -> "Inputs":
+        return Inputs(*(part.take(rows, axis=0) for part in self))
 
 
 class Settings(NamedTuple):
@@ -47,7 +47,7 @@ class Settings(NamedTuple):
         x, y = a.numbers * scale, b.numbers * scale
         left = np.concatenate([-2 * x, np.vecdot(x, x)[..., None], np.ones((*x.shape[:-1], 1))], axis=-1)
         right = np.concatenate([y, np.ones((*y.shape[:-1], 1)), np.vecdot(y, y)[..., None]], axis=-1)
-        total: Floats = left @ right.mT
+        total: Floats = stacked_product(left, right.mT)
         # Eight categories at a time: which of them differ is one byte, and what that costs is looked up.
         weights = self.weights[len(scale) :]
         for part in blocks(len(weights), 1, 8):
@@ -81,7 +81,8 @@ class Settings(NamedTuple):
 
     def place(self, inputs: Inputs) -> Floats:
         """Coordinates to partition by. Levels are scattered along an axis, which keeps each one together."""
-        scattered = np.nan_to_num(inputs.codes * 0.6180339887 % 1, nan=1.1) * 2
+        golden = inputs.codes * 0.6180339887
+        scattered = np.fmin(golden - np.floor(golden), 1.1) * 2  # a gap lies past them all
         return np.asarray(np.hstack([inputs.numbers, scattered]) * np.sqrt(self.weights))
 
 
@@ -140,7 +141,7 @@ class Process:
         self._factors: dict[int, tuple[Floats, Floats]] = {}  # by block
 
         def sums(local: Local) -> Floats:
-            return np.asarray(_flat(local.solved).T @ np.column_stack([_flat(local.basis), self.y[local.rows].ravel()]))
+            return product(_flat(local.solved).T, np.column_stack([_flat(local.basis), self.y[local.rows].ravel()]))
 
         total = self.total(sums)
         self.uncertainty = inverse(total[:, :-1] + np.diag(1 / self.settings.variances))  # of the coefficients
@@ -159,7 +160,16 @@ class Process:
         diagonal[:] = self.settings.kernel + noise
         found = inverse(kernel[0])
         diagonal[:] = self.settings.kernel
-        local = Local(rows, real, inputs, basis, noise, found, found @ basis, kernel if self.keeps_kernel else None)
+        local = Local(
+            rows,
+            real,
+            inputs,
+            basis,
+            noise,
+            found,
+            stacked_product(found, basis),
+            kernel if self.keeps_kernel else None,
+        )
         if len(self._factors) * self._block_cells <= _KEPT_CELLS:
             self._factors.update(zip(run.tolist(), zip(local.inverse, local.solved, strict=True), strict=True))
         return local
@@ -186,7 +196,7 @@ class Process:
         residual, variance = np.full((2, len(self.y)), np.nan)
 
         def work(local: Local) -> Floats:
-            shared = np.vecdot(local.solved @ self.uncertainty, local.solved)
+            shared = np.vecdot(stacked_product(local.solved, self.uncertainty), local.solved)
             own = np.diagonal(local.inverse, axis1=1, axis2=2) - shared
             rows, precision = local.rows[local.real], np.maximum(own[local.real], 1e-12)
             residual[rows], variance[rows] = self.surprise(local)[local.real] / precision, 1 / precision
@@ -210,7 +220,7 @@ class Process:
         def work(visit: tuple[Ints, Ints]) -> None:
             rows, homes, near, reach, unexplained = self._meet(new, *visit)
             mean[rows] = np.matvec(reach, self.y[self.partition.rows[homes]]) + unexplained @ self.coefficients
-            shared = np.vecdot(unexplained @ self.uncertainty, unexplained)
+            shared = np.vecdot(stacked_product(unexplained, self.uncertainty), unexplained)
             variance[rows] = self.settings.kernel - np.vecdot(reach, near) + shared
 
         in_threads(work, self._visits(new), "Estimating")
@@ -223,7 +233,7 @@ class Process:
         for visit in self._visits(new):
             rows, homes, _, reach, unexplained = self._meet(new, *visit)
             past = np.where(self.partition.real[homes], self.partition.rows[homes], -1)
-            weights[rows[..., None], past[:, None]], pull[rows] = reach, unexplained @ self.uncertainty
+            weights[rows[..., None], past[:, None]], pull[rows] = reach, stacked_product(unexplained, self.uncertainty)
 
         def work(local: Local) -> Floats:
             weights[:, local.rows[local.real]] += pull @ local.solved[local.real].T
@@ -254,13 +264,13 @@ class Process:
         own = new.take(rows)
         near = self.settings.covariance(own, self.inputs.take(self.partition.rows[homes]))[0]
         basis = self.basis(_flat(own.raw)).reshape(*rows.shape, -1)
-        return Meeting(rows, homes, near, near @ found, basis - near @ solved)
+        return Meeting(rows, homes, near, stacked_product(near, found), basis - stacked_product(near, solved))
 
 
 def inverse(matrix: Floats) -> Floats:
     """Of positive definite matrices."""
     root = _inverse_root(matrix)
-    return root.mT @ root
+    return stacked_product(root.mT, root)
 
 
 def _inverse_root(matrix: Floats) -> Floats:

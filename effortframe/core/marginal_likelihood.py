@@ -14,6 +14,7 @@ from effortframe.core import auto_constants as tuned
 from effortframe.core.arrays import Bools, Floats, Ints, spaced
 from effortframe.core.gaussian_process import Inputs, Local, Process, Settings, mismatch
 from effortframe.core.partition import Partition
+from effortframe.core.threads import stacked_product
 
 
 class Belief(NamedTuple):
@@ -110,13 +111,13 @@ def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
         slope[:, diagonal, diagonal] = 0
         differ = [mismatch(inputs, inputs, column) for column in range(inputs.codes.shape[2])]
         a = process.surprise(local)
-        excess = (local.solved @ process.uncertainty) @ local.solved.mT
+        excess = stacked_product(stacked_product(local.solved, process.uncertainty), local.solved.mT)
         excess -= local.inverse
         excess += a[:, :, None] * a[:, None, :]
         noise = (local.noise * real)[..., None] * inputs.noise_terms
         gradient = np.r_[
             -settings.weights * _sum_by_axis(excess * slope, inputs, differ),
-            np.vdot(excess, kernel),
+            np.einsum("bij,bij->", excess, kernel),
             np.einsum("bi,bit->t", excess[:, diagonal, diagonal], noise),
         ]
         parts = [
@@ -126,7 +127,9 @@ def derivatives(process: Process, group: Ints) -> tuple[Floats, Floats]:
             noise * a[..., None],
         ]
         moves = np.concatenate(parts, axis=2)
-        products = (moves.mT @ np.concatenate([local.inverse @ moves, local.solved], axis=2)).sum(axis=0)
+        products = stacked_product(
+            moves.mT, np.concatenate([stacked_product(local.inverse, moves), local.solved], axis=2)
+        ).sum(axis=0)
         return np.column_stack([products, np.r_[np.zeros(in_group.shape[1]), gradient]])
 
     total = process.total(work)

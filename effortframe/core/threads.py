@@ -28,6 +28,16 @@ def cores() -> int:
     return min(pl.thread_pool_size(), os.cpu_count() or 1)
 
 
+def stacked_product(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+    """`left @ right` for a stack of matrices, a few rows of each at a time, for the same reason as `product`."""
+    rows, step = left.shape[-2], _QUIET_PRODUCT // max(right.shape[-2] * right.shape[-1], 1)
+    out = np.empty((*left.shape[:-1], right.shape[-1]))
+    step = rows if step < 2 * _THINNEST else step - step % _THINNEST
+    for start in range(0, rows, max(step, 1)):
+        np.matmul(left[..., start : start + step, :], right, out=out[..., start : start + step, :])
+    return out
+
+
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], description: str, pairs: float = math.inf
 ) -> list[Result]:

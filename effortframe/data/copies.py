@@ -32,9 +32,9 @@ def evidence_groups(projects: Projects) -> Ints:
         cell = _hashed(projects.values.T[list(alike_in)].take(known, axis=1), by_roles)
         # A long history is first tried on a few of its cells, since copies that matter are everywhere.
         tried = np.flatnonzero(cell.view(np.uint64) < 2.0**64 * TRIED / len(cell))
-        if len(cell) > TRIED and len(np.unique(cell[tried])) > FEWEST_ELSEWHERE:
-            if (_copies(cell[tried], effort[tried], size[tried]) == np.arange(len(tried))).all():
-                continue
+        can_try = len(cell) > TRIED and len(np.unique(cell[tried])) > FEWEST_ELSEWHERE
+        if can_try and (_copies(cell[tried], effort[tried], size[tried]) == np.arange(len(tried))).all():
+            continue
         group[known] = np.minimum(group[known], known[_copies(cell, effort, size)])
     return group[group[group]]
 

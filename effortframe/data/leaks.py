@@ -159,22 +159,25 @@ def _misfits(formulas: list[Formula], y: Floats) -> tuple[Floats, Floats]:
     """How far each is from a constant: for nearly all projects, and for most. Small beside the efforts' spread, too."""
     table = np.sort([np.empty(len(y)), *(formula.misfit for formula in formulas)], axis=1)[1:]
     count, each = (~np.isnan(table)).sum(axis=1), np.arange(len(table))
-    table = np.sort(np.abs(table - table[each, count // 2][:, None]), axis=1)
+    table -= table[each, count // 2][:, None]
+    sides, table = np.array([(table > SAME).sum(axis=1), (table < -SAME).sum(axis=1)]), np.sort(np.abs(table), axis=1)
     scale = min(1.0, 2 * float(np.abs(y - np.median(y)).mean()))
     most = np.array([NEARLY_ALL if len(formula.columns) > 1 else ALL_BUT_A_FEW for formula in formulas])
     worst, usual = (table[each, np.ceil(share * (count - 1)).astype(np.intp)] / scale for share in (most, 0.6))
     worst = np.where(count >= FEWEST, worst, np.inf)
-    # Where most rows match exactly and the rest do not, a team books what it estimated.
-    return worst, np.where((count >= FEWEST) & (usual > 1e-6), usual, np.inf)
+    # Where most rows match exactly and the rest miss either way, a team books what it estimated.
+    habit = (usual < 1e-6) & (sides.min(axis=0) > 0.05 * sides.max(axis=0))
+    return worst, np.where((count >= FEWEST) & ~habit, usual, np.inf)
 
 
 def _beyond_rounding(column: Floats, effort: Floats) -> Floats:
     """0 where the column is the effort in a coarser unit, such as whole days, and else 1; NaN if it mostly is not."""
     levels = np.unique(column[~np.isnan(column)])
-    if len(levels) < FEWEST:
+    if len(levels) < FEWEST or not np.ptp(effort[~np.isnan(column)]):
         return np.full(len(column), np.nan)
-    beyond = np.abs(column - _line(effort, column)) > 0.6 * np.diff(levels).min()
-    return np.where(np.isnan(column) | (beyond.mean() > 0.1), np.nan, beyond)
+    step, line, seen = np.diff(levels).min(), _line(effort, column), ~np.isnan(column)
+    beyond, offset = np.abs(column - line) > 0.6 * step, np.polyfit(effort[seen], line[seen], 1)[1]
+    return np.where(~seen | (beyond.mean() > 0.1) | (abs(offset) > step), np.nan, beyond)
 
 
 def _varies(values: Floats) -> bool:

@@ -13,6 +13,7 @@ from effortframe.core.design import level_counts
 from effortframe.core.gaussian_process import Inputs
 from effortframe.core.marginal_likelihood import Belief
 from effortframe.core.rules import Rule, find_rules, indicators
+from effortframe.core.threads import product
 from effortframe.data.projects import Projects
 from effortframe.models.auto_scales import Scales
 
@@ -68,7 +69,9 @@ class Basis:
             rows = spaced(len(history), tuned.RULE_SAMPLE)
             raw = raw if len(rows) == len(raw) else self.inputs(history.take(rows), past=True).raw
             plain = np.hstack([np.ones((len(raw), 1)), self._scaled(raw), *self._dummies(raw)])
-            fitted = plain @ np.linalg.solve(plain.T @ plain + np.eye(plain.shape[1]), plain.T @ rate[rows])
+            fitted = product(
+                plain, np.linalg.solve(product(plain.T, plain) + np.eye(plain.shape[1]), product(plain.T, rate[rows]))
+            )
             self.rules = find_rules(raw, np.arange(raw.shape[1]) >= axes, rate[rows] - fitted)
 
     def inputs(self, projects: Projects, past: bool = False) -> Inputs:
@@ -83,7 +86,7 @@ class Basis:
         axes = numbers.clip(-2 * tuned.REACH, 2 * tuned.REACH)
         if self.dated:
             axes[:, -1] *= tuned.TIME_AXIS
-        return Inputs(axes, codes, noise, np.hstack([numbers, codes]))
+        return Inputs._make(map(np.ascontiguousarray, (axes, codes, noise, np.hstack([numbers, codes]))))
 
     def elapsed(self, projects: Projects) -> Floats:
         """Dates on a scale that runs from 0 to 1 over the history."""
@@ -125,7 +128,8 @@ class Basis:
             *((family, 1) for family in (tuned.KERNEL, tuned.NOISE, tuned.NOISE_BY_SIZE, tuned.NOISE_BY_GAPS)),
         ]
         families = [family for family, _ in settings]
-        related = np.array([[first.shared**2 * (first is second) for second in families] for first in families])
+        kin = np.array([id(family) for family in families])
+        related = (kin[:, None] == kin) * [family.shared**2 for family in families]
         covariance = np.diag([family.own**2 for family in families]) + related
         belief = Belief(np.log([family.median * share for family, share in settings]), np.linalg.inv(covariance))
         return np.r_[-1, np.repeat(np.arange(len(groups)), [int(group[2]) for group in groups])], belief

@@ -63,7 +63,7 @@ class ProcessPredictor(Predictor):
         count = analogue_count(len(new), n, top)
         index, (distance, weight) = np.empty((len(new), count), np.intp), np.empty((2, len(new), count))
         for rows in blocks(len(new), n, MOST_ANALOGUE_ROWS // 2):
-            own = inputs.take(rows)
+            own = inputs.take(np.arange(len(new))[rows])
             apart = self._squared_distance(own)
             index[rows], distance[rows] = least_of(apart, count)
             weight[rows] = np.take_along_axis(self.past_weights(new.take(np.arange(len(new))[rows])), index[rows], 1)
@@ -108,8 +108,8 @@ class ProcessPredictor(Predictor):
 
         own, apart = position(new), np.empty((len(new.raw), len(past.raw)))
         for rows in blocks(len(past.raw), len(own) + len(root)):
-            others = position(past.take(rows))
-            local = 2 * self.scatter**2 * (settings.kernel - settings.covariance(new, past.take(rows))[0])
+            others = position(some := past.take(np.arange(rows.start, rows.stop)))
+            local = 2 * self.scatter**2 * (settings.kernel - settings.covariance(new, some)[0])
             apart[:, rows] = np.vecdot(own, own)[:, None] + np.vecdot(others, others) - 2 * own @ others.T + local
         return np.abs(apart)
 
@@ -130,6 +130,6 @@ def analogue_count(new: int, past: int, top: int | None) -> int:
 def _scatter(rate: Floats, size: Floats) -> float:
     """About the sd of the log rate around its trend with size. The spread without the trend counts as one project."""
     size = size - size.mean()
-    around = rate - rate.mean() - size * (size @ rate) / max(float(size @ size), 1e-9)
+    around = rate - rate.mean() - size * (size * rate).sum() / max(float((size * size).sum()), 1e-9)
     variance = (len(rate) * np.abs(around).mean() ** 2 + np.abs(rate).mean() ** 2) / max(len(rate) - 1, 1)
     return max(1.25 * float(np.sqrt(variance)), 1e-6)

@@ -22,7 +22,7 @@ FEW = 1.3  # a logistic width from n errors is too narrow by about 1 + FEW / n
 MOST_BANDS, BAND = 7, 80  # errors to a band, at least
 POOLED = 10  # all the errors together count for this many in each band, and hold its trend back as much
 LONE_ERROR = 1.5  # how far, in logs, the worst error may pass the next worst ones: it may be a typing mistake
-MOST_ERRORS, MOST_POINTS = 20_000, 2_000  # that are used, and that a shape is drawn through
+MOST_ERRORS, MOST_POINTS = 10_000, 2_000  # that are used, and that a shape is drawn through
 _MIDDLE = len(LOGITS) // 2
 
 

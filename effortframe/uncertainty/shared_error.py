@@ -9,6 +9,7 @@ import numpy as np
 from effortframe.core.arrays import Bools, Floats, ranks, spaced
 from effortframe.core.design import Standardised
 from effortframe.data.projects import Projects
+from effortframe.uncertainty.calibration import BAND
 from effortframe.uncertainty.past_errors import Errors
 
 SAMPLE = 2_000
@@ -44,7 +45,8 @@ def common_share(errors: Errors) -> float:
     from scipy.special import ndtri
 
     rates = np.log(errors.actual / np.nan_to_num(errors.size, nan=1))
-    weights = errors.estimate * errors.recency  # a total turns on the large projects, of which there are few
+    # A total turns on the large projects. Where they have a band of their own, only their errors tell of them.
+    weights = errors.estimate ** min(len(rates) / (2 * BAND), 1) * errors.recency
     periods = period_share(ndtri(ranks((rates - rates[0]).round(6))), errors.when)
     # A long tail makes the mean less sure than a shift of the normal scores alone would.
     scores, overrun = ndtri(ranks(errors.ratio.round(7))), np.exp(errors.ratio - errors.ratio.max())
@@ -65,9 +67,9 @@ def period_share(scores: Floats, when: Floats) -> float:
     count, total, squares = (np.bincount(period, part) for part in (None, scores, scores**2))
     several = count > 1
     products = (total**2 - squares)[several] / (count[several] - 1)
-    # One standard error is added: a correlation that is too low costs a total far more than one that is too high.
+    # Up to a standard error is added, since too low a correlation costs a total far more than too high a one.
     share = products.sum() / max(count[several].sum() * scores.var(), 1e-12)
-    return max(float(share + np.sqrt(2 / max(count @ (count - 1), 1))), 0.0)
+    return max(float(share + min(np.sqrt(2 / max(float(count @ (count - 1)), 1)), 0.04)), 0.0)
 
 
 def _shown(projects: Projects) -> Bools:

@@ -116,7 +116,7 @@ def test_an_interrupt_stops_the_run_and_leaves_it_usable(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(module, "Learnt", interrupted)
+        patch.setattr(module, "learn", interrupted)
         with pytest.raises(KeyboardInterrupt):
             FRAME.effort.backtest()
     assert len(calls) == 1
