@@ -98,7 +98,7 @@ def error_correlation(effort: Pipeline, duration: Pipeline) -> float:
         ndtri(ranks((errors.ratio / errors.spread)[place].round(7)))
         for (_, errors), place in zip(pair, places, strict=True)
     )
-    seen = float(x @ y / max(np.sqrt((x @ x) * (y @ y)), 1e-12))
+    seen = float(x @ y) / max(float(np.sqrt((x @ x) * (y @ y))), 1e-12)
     return (len(shared) * seen + CORRELATION_WEIGHT * CORRELATION) / (len(shared) + CORRELATION_WEIGHT)
 
 

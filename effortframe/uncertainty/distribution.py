@@ -12,6 +12,7 @@ from statistics import NormalDist
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from effortframe.core.arrays import Bools, Floats, Ints, blocks
 
@@ -168,8 +169,8 @@ def tabulated(errors: Floats, levels: Floats) -> Floats:
     """
     logits = np.log(levels / (1 - levels))
 
-    def at(points: Floats) -> Floats:  # `errors` may have several rows
-        below, part = np.divmod(np.interp(points, logits, np.arange(len(logits))), 1)
+    def at(points: ArrayLike) -> Floats:  # `errors` may have several rows
+        below, part = np.divmod(np.interp(np.asarray(points), logits, np.arange(len(logits))), 1)
         low, high = (errors.take(below.astype(np.intp) + step, axis=-1, mode="clip") for step in (0, 1))
         return np.asarray(low + part * (high - low))
 

@@ -21,6 +21,14 @@ def test_backtest_scores_as_polars_does(run):
     assert_frame_equal(result.table.drop("coverage"), expected.drop("coverage"))
 
 
+@pytest.mark.filterwarnings("ignore:.*could not be estimated")
+@pytest.mark.parametrize(("option", "value"), [("totals", "1y"), ("outcome", "duration")])
+def test_backtest_scores_totals_and_durations(run, option, value):
+    found = run(f"backtest history.csv --model regression --baselines regression --folds 3 --{option} {value}")
+    expected = ef.backtest(ef.read("history.csv"), None, "regression", folds=3, **{option: value})
+    assert_frame_equal(found.table, ef.score(expected))
+
+
 def test_backtest_refuses_a_feature_that_gives_the_effort_away(run):
     ef.read("history.csv").with_columns(days=pl.col("effort") / 8).write_csv("leaky.csv")
     result = run("backtest leaky.csv --features size,days")
