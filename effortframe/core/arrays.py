@@ -14,6 +14,7 @@ Bools = NDArray[np.bool_]
 
 # Values this close, relatively, count as tied, so that rounding after a change of unit decides nothing.
 TIE = 1e-11
+GOLDEN = 0.6180339887498949
 
 
 def blocks(rows: int, width: int, cells: int = 1 << 20) -> Iterator[slice]:
@@ -90,7 +91,7 @@ def spaced(n: int, most: int) -> Ints:
     if not 0 < most < n:
         return np.arange(min(n, most))
     edges = np.arange(most + 1) * n // most
-    return np.asarray(edges[:-1] + (np.arange(most) * 0.6180339887498949 % 1 * np.diff(edges)).astype(np.intp))
+    return np.asarray(edges[:-1] + (np.arange(most) * GOLDEN % 1 * np.diff(edges)).astype(np.intp))
 
 
 def min_max(values: Floats) -> tuple[Floats, Floats]:

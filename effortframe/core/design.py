@@ -1,6 +1,8 @@
 """Design matrices: numbers as they are, and categories as dummy columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -48,11 +50,18 @@ class Design:
     def is_dummy(self) -> Bools:
         return ~np.isnan(self.level)
 
+    @cached_property
+    def _dummies(self) -> list[slice]:
+        """The columns of each category."""
+        edges = np.flatnonzero(np.append(-1, self.source) != np.append(self.source, -1)).tolist()
+        return [slice(start, stop) for start, stop in pairwise(edges) if not np.isnan(self.level[start])]
+
     def __call__(self, values: Floats) -> Floats:
         """The matrix. A gap in a category is a gap in each of its dummies."""
         matrix = values.T[self.source]
-        for row in np.flatnonzero(self.is_dummy):
-            np.copyto(matrix[row], matrix[row] == self.level[row], where=matrix[row] >= 0)
+        for rows in self._dummies:
+            codes = matrix[rows.start]
+            np.add(codes == self.level[rows, None], 0 * codes, out=matrix[rows])
         return matrix.T
 
     def likeliest(self, matrix: Floats, feature: int, reference: float) -> Floats:

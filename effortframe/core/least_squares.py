@@ -121,9 +121,9 @@ def least_squares(design: Floats, y: Floats) -> LinearFit:
     """Ordinary least squares with an intercept. A column that the earlier ones determine is left out."""
     found = basis(design)
     rotated, mean = found(design), y.mean()
-    effects = (y - mean) @ rotated
+    effects = product(y - mean, rotated)
     effects[0] = mean * np.sqrt(len(y))
-    return LinearFit(found, effects, y - rotated @ effects, np.einsum("ij,ij->i", rotated, rotated))
+    return LinearFit(found, effects, y - product(rotated, effects), np.einsum("ij,ij->i", rotated, rotated))
 
 
 class Step(NamedTuple):
@@ -151,9 +151,10 @@ def stepwise(design: Floats, y: Floats, block: Ints, enter: float, remove: float
         if len(own) == 1:
             pivot = abs(swept[own[0], own[0]])
             return (swept[own[0], -1] ** 2 / pivot, 1) if pivot > 1e-9 else (0.0, 0)
-        roots, axes = np.linalg.eigh(swept[own][:, own])
-        real = np.abs(roots) > 1e-9
-        return float(((swept[-1, own] @ axes[:, real]) ** 2 / np.abs(roots[real])).sum()), int(real.sum())
+        roots, axes = np.linalg.eigh(swept.take(own, axis=0).take(own, axis=1))
+        pairs = zip((swept[-1].take(own) @ axes).tolist(), np.abs(roots).tolist(), strict=True)
+        gains = [along**2 / root for along, root in pairs if root > 1e-9]
+        return sum(gains), len(gains)
 
     def best(entering: bool) -> Step | None:
         labels = [label for label in columns if (label in inside) != entering]

@@ -96,7 +96,7 @@ def _polish(x: Floats, y: Floats, h: int, fit: Floats) -> Floats:
         signed = x[changed].T * np.where(wanted[changed], 1, -1)
         gram, moment, inside = gram + product(signed, x[changed]), moment + product(signed, y[changed]), wanted
         residuals = y - product(x, _solve(gram, moment))
-    return residuals
+    return np.asarray(residuals)
 
 
 def _exchange(x: Floats, residuals: Floats, inside: Bools, gram: Floats) -> bool:

@@ -63,8 +63,7 @@ def _information(fit: Normal, i: Ints, j: Ints) -> Floats:
     for part in blocks(len(edges) - 1, d**3, 1 << 24):
         starts, u = edges[part], scores[:, edges[part.start] : edges[part.stop]]
         sums = np.add.reduceat(u[:, None] * u, starts - starts[0], axis=2).transpose(2, 0, 1)
-        both, count = ~mask[starts, :, None] & ~mask[starts, None, :], sums[:, d, d]
-        inverse = (np.linalg.inv(np.where(both, fit.scatter, np.eye(d))) * both).reshape(-1, d * d)
+        count, inverse = sums[:, d, d], fit.marginal_precisions(mask[starts]).reshape(-1, d * d)
         means += (count @ inverse).reshape(d, d)
         mixed += inverse.T @ sums[:, d, :d]
         fourth += product(inverse.T, sums[:, :d, :d].reshape(-1, d * d) - count[:, None] * inverse / 2)

@@ -95,11 +95,16 @@ class Normal:
     def precision(self) -> Floats:
         return np.asarray(np.linalg.inv(self.scatter), dtype=float)
 
-    def centred(self, values: Floats, variance: Floats | None = None) -> Floats:
+    def marginal_precisions(self, mask: Bools) -> Floats:
+        """For each pattern of gaps, the precision matrix of the other columns, padded with zeros."""
+        both = ~mask[:, :, None] & ~mask[:, None, :]
+        return np.asarray(np.linalg.inv(np.where(both, self.scatter, np.eye(len(self.scatter)))) * both)
+
+    def centred(self, values: Floats, variance: Floats | None = None, gaps: Gaps | None = None) -> Floats:
         """Z-scores less their mean, with conditional means in the gaps."""
         mask = np.isnan(values)
         scores = np.ascontiguousarray(np.where(mask, 0, (values - self.mean) * self.factor))
-        Gaps(mask).fill(scores, self.precision, variance)
+        (gaps or Gaps(mask)).fill(scores, self.precision, variance)
         return scores
 
     def complete(self, values: Floats) -> Floats:
@@ -186,9 +191,10 @@ def _summarise(values: Floats) -> Summary:
     moments = np.empty((len(common), d + 1, d + 1))
     for start, stop, moment in zip(edges[common], edges[common + 1], moments, strict=True):
         product(table[:, start:stop], table[:, start:stop].T, out=moment)
-    roots, vectors = np.linalg.eigh(moments)
-    needed = np.arange(d + 1) >= mask[common].sum(axis=1, keepdims=True)  # each gap gives a root of zero
-    stand_ins = (vectors * np.sqrt(roots.clip(0))[:, None, :]).mT[needed]
+    # A pattern's columns may be collinear, and its gaps are zero: a vanishing ridge lets Cholesky through.
+    moments += np.eye(d + 1) * (1e-11 * moments + 1e-30)
+    needed = np.column_stack([~mask[common], np.ones(len(common), bool)])
+    stand_ins = np.linalg.cholesky(moments).mT[needed]
     table = np.vstack([table.take(spans(edges[rare], size[rare]), axis=1).T, stand_ins])
     mask = mask[np.concatenate([np.repeat(rare, size[rare]), np.repeat(common, needed.sum(axis=1))])]
     return Summary(

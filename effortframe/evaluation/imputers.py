@@ -47,7 +47,7 @@ def compare_imputers(
       numbers over that of filling in the median, averaged over the columns. Below 1 beats the median.
     - `category_error`: the share of the hidden categories that came back wrong.
     - `adjusted_r_squared`, `mmre`, `pred25`: Yenduri and Iyengar's measures, of a stepwise regression after the method
-      has dealt with the history's real gaps. The last two are from 10-fold cross-validation.
+      has dealt with the history's real gaps. The last two are from 10-fold cross-validation of that regression.
     - `notes`: why a figure is missing.
     """
     check_between("share", share, 0, 1)
@@ -118,7 +118,9 @@ def _cell_errors(projects: Projects, hidden: list[Bools], spec: Spec, seed: int)
 
 
 def _model_figures(projects: Projects, model: Regression, seed: int) -> list[float | None]:
-    units, estimate = np.arange(len(projects)), np.empty(len(projects))
+    """No method sees an effort, so the table is completed once for all folds."""
+    units, estimate, whole = np.arange(len(projects)), np.empty(len(projects)), Pipeline(model, projects)
+    projects = projects if whole.incomplete else whole.history
     for split in random_splits(units, "kfold", 10, 1, seed):
         pipeline = Pipeline(model, projects.take(split.history(projects, units)))
         held = pipeline.fill(pipeline.encode(projects.take(split.held).unstarted()))
@@ -126,4 +128,4 @@ def _model_figures(projects: Projects, model: Regression, seed: int) -> list[flo
     accuracy = pl.DataFrame({"effort": projects.effort, "estimate": estimate}).select(
         metrics.mre().mean(), metrics.pred()
     )
-    return [Pipeline(model, projects).predictor.details()["adjusted_r_squared"], *accuracy.row(0)]
+    return [whole.predictor.details()["adjusted_r_squared"], *accuracy.row(0)]

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import effortframe as ef
+from effortframe.imputation.auto_normals import conditionals, scaled_normals
 
 
 def errors(truth, columns, methods):
@@ -57,3 +58,23 @@ def test_a_wide_table_finds_its_one_relevant_column():
     truth = pl.DataFrame(RNG.random((300, 40))).with_columns(y=pl.col("column_31") * 3 + 1)
     found = errors(truth, ["y"], ["auto", "median"])
     assert found["auto"] < 0.1 * found["median"]
+
+
+def test_near_copies_are_found_beyond_the_window_of_a_long_history():
+    rng = np.random.default_rng(1)
+    truth = pl.DataFrame(rng.lognormal(size=(400, 6))[rng.integers(0, 400, 3_000)], schema=list("abcdef"))
+    found = errors(truth, list("abcde"), ["auto", "median"])
+    assert found["auto"] < 0.15 * found["median"]
+
+
+@pytest.mark.parametrize("column", [0, 2])
+def test_a_donor_is_guessed_as_if_it_lacked_the_column(column):
+    rng = np.random.default_rng(2)
+    values = rng.lognormal(size=(80, 1)) * rng.lognormal(0, 0.4, (80, 4))
+    values[:, 2:] = values[:, 2:].clip(0, 2).round()
+    values[rng.random(values.shape) < 0.2] = np.nan
+    normals, donors = scaled_normals(values, np.arange(4) >= 2), np.flatnonzero(~np.isnan(values[:, column]))
+    hidden = np.where(np.arange(4) == column, np.nan, values)
+    for whole, blanked in zip(conditionals(normals, values), conditionals(normals, hidden), strict=True):
+        expected = blanked.of_gaps(donors, column, len(donors)).value
+        np.testing.assert_allclose(whole.left_out(donors, column, len(donors)).fitted, expected, atol=1e-6)

@@ -34,9 +34,12 @@ def by_blocks(reference: Points, queries: Points, k: int, costs: Floats, power: 
         first[0] = True
         index, cost = lists.points(of_query[job][first])
         offset, to_points = np.cumsum(width[job] * first) - width[job], rough.to(index, cost)
-        for block in _blocks_of(width[job], k):
+        parts = list(_blocks_of(width[job], k))
+        # One buffer for all blocks: fresh pages for each would cost as much as the product that fills them.
+        room = np.empty(max((part.stop - part.start) * width[job][part.stop - 1] for part in parts), np.float32)
+        for block in parts:
             rows = slice(job.start + block.start, job.start + block.stop)
-            pairs = to_points.of(rows, offset[block], width[rows])
+            pairs = to_points.of(rows, offset[block], width[rows], room)
             column, padding = survivors(pairs, k, rough.error, rough.reach[rows])
             column += offset[block, None]
             points, priced = index.take(column, mode="clip"), cost.take(column, mode="clip")

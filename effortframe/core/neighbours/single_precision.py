@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from effortframe.core.arrays import Floats, Ints
+from effortframe.core.arrays import Floats, Ints, blocks
 from effortframe.core.neighbours.points import Points
 from effortframe.core.threads import product
 
 ONE_HOT_LEVELS = 24
+_CACHED = 1 << 17  # pairs
 Singles = NDArray[np.float32]
 
 
@@ -65,9 +66,12 @@ class Rough:
             matches=[(ours, theirs[points], each) for ours, theirs, each in self.matches],
         )
 
-    def of(self, queries: slice, start: Ints, width: Ints) -> Singles:
-        """A row for each query, of the distances to `width` points from `start`. Widths rise; infinity pads them."""
-        block = np.empty((len(start), width[-1]), np.float32)
+    def of(self, queries: slice, start: Ints, width: Ints, room: Singles) -> Singles:
+        """A row for each query, of the distances to `width` points from `start`, written over `room`.
+
+        Widths rise; infinity pads them.
+        """
+        block = room[: len(start) * width[-1]].reshape(len(start), -1)
         if width[0] < width[-1]:
             block.fill(np.inf)
         firsts = np.concatenate([[0], 1 + np.flatnonzero(start[1:] != start[:-1])])
@@ -77,10 +81,15 @@ class Rough:
         for (first, last), at, count in spans:
             rows, columns = slice(queries.start + first, queries.start + last), slice(at, at + count)
             out = product(self.left[rows], self.right[:, columns], out=block[first:last, :count])
-            for ours, theirs in self.differences:
-                step = ours[rows, None] - theirs[columns]
-                step[np.isnan(ours[rows])] = 0
-                out += np.abs(step, out=step)
-            for ours, theirs, each in self.matches:
-                out -= (ours[rows, None] == theirs[columns]) * each
+            if self.differences or self.matches:
+                for part in blocks(len(out), count, _CACHED):
+                    self._add_the_rest(out[part], slice(rows.start + part.start, rows.start + part.stop), columns)
         return block
+
+    def _add_the_rest(self, out: Singles, rows: slice, columns: slice) -> None:
+        for ours, theirs in self.differences:
+            step = ours[rows, None] - theirs[columns]
+            step[np.isnan(ours[rows])] = 0
+            out += np.abs(step, out=step)
+        for ours, theirs, each in self.matches:
+            out -= (ours[rows, None] == theirs[columns]) * each
