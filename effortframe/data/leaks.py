@@ -17,7 +17,7 @@ from effortframe.errors import DataError, FlatteryWarning, Option, listing, warn
 SAMPLE = 200
 FEWEST = 8  # different efforts, below which anything can match by chance
 SAME = 0.02  # a log difference within which two figures are the same one, rounded
-CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nearly all
+CLOSE = 0.15  # experts do not come this near for most projects, nor within twice this for nine in ten
 NEARLY_ALL = 0.95
 ALL_BUT_A_FEW = 0.98  # for a column that may be an estimate, which some teams nearly always meet
 RELATED = 0.7  # a column that correlates less with the effort or the rate is not worth a closer look
@@ -48,12 +48,12 @@ def refuse_leaks(history: Projects, known: Sequence[str] = ()) -> None:
         for formula in _formulas(values, sample.effort)
         if not all(find(known, names[column]) for column in formula.suspects)
     ]
-    worst, usual = _misfits(formulas, np.log(sample.effort))
+    worst, wide, usual = _misfits(formulas, np.log(sample.effort))
     if (worst < SAME).any():
         raise _refusal(formulas[int(np.argmax(worst < SAME))], names)
     by_size = min((own for formula, own in zip(formulas, usual, strict=True) if formula.columns == [0]), default=np.inf)
     near: dict[str, str] = {}
-    for formula, most, typical in zip(formulas, worst, usual, strict=True):
+    for formula, most, typical in zip(formulas, wide, usual, strict=True):
         # A formula with the size in it must do much better than the size alone.
         adds = formula.columns[0] and (len(formula.columns) == 1 or typical < by_size / 2)
         if adds and typical < CLOSE and (typical < CLOSE / 3 or most < 2 * CLOSE):
@@ -155,19 +155,21 @@ def _combination(table: Floats, target: Floats, relative: bool) -> tuple[list[in
     return usable[chosen].tolist(), table[:, usable[chosen]] @ signs[chosen]
 
 
-def _misfits(formulas: list[Formula], y: Floats) -> tuple[Floats, Floats]:
-    """How far each is from a constant: for nearly all projects, and for most. Small beside the efforts' spread, too."""
+def _misfits(formulas: list[Formula], y: Floats) -> tuple[Floats, Floats, Floats]:
+    """How far each is from a constant, beside the efforts' spread: for nearly all projects, nine in ten, and most."""
     table = np.sort([np.empty(len(y)), *(formula.misfit for formula in formulas)], axis=1)[1:]
     count, each = (~np.isnan(table)).sum(axis=1), np.arange(len(table))
     table -= table[each, count // 2][:, None]
     sides, table = np.array([(table > SAME).sum(axis=1), (table < -SAME).sum(axis=1)]), np.sort(np.abs(table), axis=1)
     scale = min(1.0, 2 * float(np.abs(y - np.median(y)).mean()))
     most = np.array([NEARLY_ALL if len(formula.columns) > 1 else ALL_BUT_A_FEW for formula in formulas])
-    worst, usual = (table[each, np.ceil(share * (count - 1)).astype(np.intp)] / scale for share in (most, 0.6))
+    worst, wide, usual = (
+        table[each, np.ceil(share * (count - 1)).astype(np.intp)] / scale for share in (most, 0.9, 0.6)
+    )
     worst = np.where(count >= FEWEST, worst, np.inf)
     # Where most rows match exactly and the rest miss either way, a team books what it estimated.
     habit = (usual < 1e-6) & (sides.min(axis=0) > 0.05 * sides.max(axis=0))
-    return worst, np.where((count >= FEWEST) & ~habit, usual, np.inf)
+    return worst, wide, np.where((count >= FEWEST) & ~habit, usual, np.inf)
 
 
 def _beyond_rounding(column: Floats, effort: Floats) -> Floats:

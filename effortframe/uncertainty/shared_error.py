@@ -47,7 +47,10 @@ def common_share(errors: Errors) -> float:
     rates = np.log(errors.actual / np.nan_to_num(errors.size, nan=1))
     # A total turns on the large projects. Where they have a band of their own, only their errors tell of them.
     weights = errors.estimate ** min(len(rates) / (2 * BAND), 1) * errors.recency
-    periods = period_share(ndtri(ranks((rates - rates[0]).round(6))), errors.when)
+    rates -= np.median(rates)
+    # Periods differ in level, and also in how widely they scatter, as when a team stops booking its estimates.
+    level, scatter = (ndtri(ranks(part.round(6))) for part in (rates, np.abs(rates)))
+    periods = period_share(level, errors.when) + period_share(scatter, errors.when)
     # A long tail makes the mean less sure than a shift of the normal scores alone would.
     scores, overrun = ndtri(ranks(errors.ratio.round(7))), np.exp(errors.ratio - errors.ratio.max())
     tail = np.clip(overrun.var() / max(float(overrun @ scores) / len(scores), 1e-9) ** 2, 1, LONGEST_TAIL)
@@ -67,9 +70,8 @@ def period_share(scores: Floats, when: Floats) -> float:
     count, total, squares = (np.bincount(period, part) for part in (None, scores, scores**2))
     several = count > 1
     products = (total**2 - squares)[several] / (count[several] - 1)
-    # Up to a standard error is added, since too low a correlation costs a total far more than too high a one.
     share = products.sum() / max(count[several].sum() * scores.var(), 1e-12)
-    return max(float(share + min(np.sqrt(2 / max(float(count @ (count - 1)), 1)), 0.04)), 0.0)
+    return max(float(share), 0.0)
 
 
 def _shown(projects: Projects) -> Bools:
