@@ -55,7 +55,7 @@ def backtest(
     projects and imputed efforts never are. Left out, `cv` is `"time"` for a history with dates, unless `repeats` asks
     for random folds, and otherwise `"kfold"`.
 
-    - `"kfold"`: `folds` (10) random folds, `repeats` (1) times.
+    - `"kfold"`: `folds` (10, and down to 3 on a history of thousands) random folds, `repeats` (1) times.
     - `"loo"`: leave one out.
     - `"halves"`: a random half estimates the other, `repeats` (10) times.
     - `"time"`: each project from those that finished before it started, once there are `min_history` of them. The
@@ -94,7 +94,8 @@ def backtest(
         splits = time_splits(projects, when, folds or fits, min_history)
     else:
         units = units if sums is None else _linked(units, sums.labels, ~sums.counted)
-        splits = list(random_splits(units, cv, folds or 10, repeats or (10 if cv == "halves" else 1), seed))
+        folds = folds or int(np.clip(15_000 // len(projects), 3, 10))  # a third less history then hardly shows
+        splits = list(random_splits(units, cv, folds, repeats or (10 if cv == "halves" else 1), seed))
     if sums is not None:
         splits = [own._replace(held=kept) for own in splits if len(kept := own.held[sums.counted[own.held]])]
     wanted, labels = quantile_names(quantiles), None if sums is None else sums.labels

@@ -62,7 +62,8 @@ def random_splits(units: Ints, cv: str, folds: int, repeats: int, seed: int) -> 
 def time_splits(projects: Projects, when: Floats, windows: int, min_history: int) -> list[Split]:
     """Each project is estimated from those that finished before `when` it is asked about.
 
-    With more start dates than `windows`, neighbouring ones share the history of the earliest among them.
+    With more start dates than `windows`, neighbouring ones share the history of the earliest among them. Windows grow
+    with time, since a short history goes stale soonest.
     """
     if np.isnan(projects.when).all():
         dates = Option("start", ..., of="prepare"), " and ", Option("finish", ..., of="prepare")
@@ -88,7 +89,7 @@ def time_splits(projects: Projects, when: Floats, windows: int, min_history: int
         )
     starts = np.unique(when[ready])
     if len(starts) > windows:
-        starts = np.unique(np.sort(when[ready])[np.arange(windows) * len(ready) // windows])
+        starts = np.unique(np.sort(when[ready])[np.arange(windows) ** 2 * len(ready) // windows**2])
     parts = members(np.searchsorted(starts, when[ready], "right"))
     return [Split(0, fold, ready[rows], float(starts[fold])) for fold, rows in enumerate(parts)]
 

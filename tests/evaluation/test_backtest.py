@@ -138,3 +138,11 @@ def test_a_quantile_is_read_from_the_same_distribution_as_the_range():
     results = ef.datasets.sample(40, seed=1).effort.backtest(cv="kfold", folds=2, quantiles=[0.8, 0.9])
     assert results["p90"].to_list() == pytest.approx(results["high"].to_list())
     assert results["p80"].is_between(results["estimate"], results["high"], closed="none").all()
+
+
+@pytest.mark.filterwarnings("ignore:.*could not be estimated")
+def test_a_long_history_takes_few_fits_and_is_not_scored_on_a_stale_start():
+    history = ef.datasets.sample(5000, gaps=0)
+    timed, shuffled = (history.effort.backtest(None, "productivity", cv=cv) for cv in ("time", "kfold"))
+    assert (timed["fold"].n_unique(), shuffled["fold"].n_unique()) == (6, 3)
+    assert (timed["fold"] == 0).mean() < 0.03
