@@ -51,7 +51,9 @@ def gaps(frame: pl.DataFrame, features: Columns = None) -> Figure:
     return Figure("Gaps", Axis("Rows", domain=(0, frame.height)), None, [cells], notes)
 
 
-def effort_by_size(frame: pl.DataFrame, new: pl.DataFrame | None = None, words: Words = PLAIN) -> Figure:
+def effort_by_size(
+    frame: pl.DataFrame, new: pl.DataFrame | None = None, words: Words = PLAIN, odd: str = "Outlier"
+) -> Figure:
     past = checked(frame, require=["effort", "size"]).with_columns(label=names_of(frame))
     flagged = frame.get_column("is_outlier", default=pl.repeat(False, past.height, eager=True))
     parts = [past.filter(~flagged), past.filter(flagged)]
@@ -65,7 +67,7 @@ def effort_by_size(frame: pl.DataFrame, new: pl.DataFrame | None = None, words: 
     points = [part.with_columns(pl.col("label").str.head(40)) for part in points]
     layers = [
         Layer("points", points[0], "size", "effort", name="Past", colour=GREY, shape="dot"),
-        Layer("points", points[1], "size", "effort", name="Outlier", colour=ORANGE, shape="cross"),
+        Layer("points", points[1], "size", "effort", name=odd, colour=ORANGE, shape="cross"),
         *(Layer("points", part, "size", "effort", name="New, estimated", shape="diamond") for part in points[2:]),
     ]
     notes = showing(sum(map(len, points)), sum(map(len, parts)), f"{words.item}s")

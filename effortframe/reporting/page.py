@@ -1,34 +1,43 @@
 """Lays findings out as one HTML file, with its styles and charts inside."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import polars as pl
 from markupsafe import Markup
 
 from effortframe import display as text
-from effortframe.data.names import resolve
-from effortframe.errors import DataError, FlatteryWarning, counted, listing, quietly
-from effortframe.reporting import charts
+from effortframe.errors import DataError, DataWarning, FlatteryWarning, counted, listing, quietly
+from effortframe.reporting import charts, plan_charts, rows
+from effortframe.reporting.figure import Figure
 from effortframe.reporting.svg import drawn
+from effortframe.reporting.words import Words, words_for
 from effortframe.repository.incoming import fingerprint
 from effortframe.spelling import in_toml
 from effortframe.workflow.findings import Findings
+from effortframe.workflow.findings.base import new_sentences
 from effortframe.workflow.options import changed
 from effortframe.workflow.settings import Settings
 
-MOST_LISTED = 30
-MOST_OUTLIERS = 10
-MOST_DRIVERS = 5
-LEAST_EFFECT = 0.01
+MOST_CHARTED = 10
+METHODS = {
+    "auto": "the recommended model",
+    "productivity": "size times the usual rate",
+    "median": "the same figure for everything",
+    "regression": "a plain trend line",
+    "analogy": "the few most similar",
+    "atlm": "a transformed trend line (ATLM)",
+    "lp4ee": "a weighted sum (LP4EE)",
+    "column": "a column of estimates",
+    "managers": "the managers",
+}
+_FILES = ("history", "new", "output", "others")  # a page that is forwarded names no file that does not go with it
 
 
-def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
+def page(found: Findings, notices: list[DataWarning], breaches: list[str], data_files: list[str]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("effortframe.reporting"),
         autoescape=True,
@@ -36,26 +45,37 @@ def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
     )
-    environment.filters |= {function.__name__: function for function in (text.amount, text.percent, counted, listing)}
-    work, settings, tables = found.work, found.settings, found.tables
-    label = resolve(work.new.columns, work.column(settings.label)) if settings.label and work.new.height else None
+    filters = (text.amount, text.percent, text.shortened, counted, listing, day, lasting, signed, new_sentences)
+    environment.filters |= {function.__name__: function for function in filters}
+    work, settings, tables, given = found.work, found.settings, found.tables, changed(found.settings)
+    words = words_for("ticket" if work.tracker else "project", given.get("unit"), settings.effort or "")
+    methods = METHODS | ({"managers": "the team\N{RIGHT SINGLE QUOTATION MARK}s own estimates"} if work.tracker else {})
+    # Remarks on the backtest go beside it, unless they put its scores in doubt.
+    aside = [in_toml(note) for note in found.test_notes if not isinstance(note, FlatteryWarning)]
     html = environment.get_template("report.html").render(
+        title=given.get("title", f"{words.effort.capitalize()} estimate"),
         settings=settings,
-        unit=settings.unit,
+        words=words,
+        methods=methods,
         today=date.today(),
-        notices=notices,
-        # Remarks on the backtest go beside it, unless they put its scores in doubt.
-        test_notes=[in_toml(note) for note in found.test_notes if not isinstance(note, FlatteryWarning)],
+        notices=[notice for notice in map(in_toml, notices) if notice not in aside],
+        test_notes=aside,
         breaches=breaches,
+        data_files=data_files,
         lacking={table: in_toml(reason) for table, reason in found.lacking.items()},
         measured=found.measured,
         work=work,
-        summary=work.fitted.summary(),
+        summary=found.summary,
         tables=tables,
-        projects=list(_projects(found, label)),
-        rivals=_rivals(tables),
-        chart=_charts(found, label),
-        most_outliers=MOST_OUTLIERS,
+        facts=found.facts,
+        names=found.names(work.new),
+        past_names=found.names(work.projects),
+        projects=rows.projects(found),
+        groups=rows.groups(found),
+        queue=rows.queue(found),
+        typical=rows.typical(found),
+        rivals=rows.rivals(found),
+        chart=_charts(found, words, methods),
         data_hash=fingerprint(work.history),
         changed=_in_words(settings),
         versions={name: version(name) for name in ("effortframe", "polars", "numpy", "duckdb")},
@@ -63,58 +83,64 @@ def page(found: Findings, notices: list[str], breaches: list[str]) -> str:
     return "".join(line for line in html.splitlines(keepends=True) if line.strip())
 
 
-def _projects(found: Findings, label: str | None) -> Iterator[dict[str, Any]]:
-    """The projects that the page lists: all of them in their own order, or else the largest."""
-    if (estimates := found.tables.get("estimates")) is None:
-        return
-    if estimates.height > min(MOST_LISTED, found.settings.detail):
-        estimates = estimates.sort("estimate", descending=True, maintain_order=True)
-    budget = found.work.budget(found.settings)
-    for row in estimates.head(max(MOST_LISTED, found.settings.detail)).iter_rows(named=True):
-        analogues, drivers = (
-            found.tables[name].filter(pl.col("project_id") == row["project_id"]).to_dicts()
-            if name in found.tables
-            else []
-            for name in ("analogues", "drivers")
-        )
-        felt = [driver for driver in drivers[1:] if abs(driver["factor"] - 1) >= LEAST_EFFECT][:MOST_DRIVERS]
-        yield {
-            "row": row,
-            "name": row[label] if label else None,
-            "budget": None if (limit := row[budget] if isinstance(budget, str) else budget) is None else float(limit),
-            "analogues": analogues,
-            "typical": drivers[0]["factor"] if drivers else None,
-            "drivers": felt,
-            "rest": math.prod(driver["factor"] for driver in drivers[1:] if driver not in felt),
-        }
+def day(value: date | None) -> str:
+    return text.GAP if value is None else f"{value.day} {value:%b %Y}"
 
 
-def _rivals(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
-    """The names of the baselines, by how they did against the chosen model."""
-    rows = tables["comparison"].select("model", "verdict").rows() if "comparison" in tables else []
-    verdicts = {"better": "better", "level": "no clear difference", "worse": "worse"}
-    return {key: [name for name, own in rows if own == verdict] for key, verdict in verdicts.items()}
+def lasting(days: float, most: float | None = None) -> str:
+    """A duration or a range of them, in the unit that suits it.
+
+    >>> lasting(1.2), lasting(40, 80), lasting(400)
+    ('1 day', '6 to 11 weeks', '13 months')
+    """
+    unit, length = ("month", 365.25 / 12) if days >= 90 else ("week", 7) if days >= 21 else ("day", 1)
+    first, last = (max(round(value / length), 1) for value in (days, most or days))
+    return f"{first:,} to " * (first < last) + counted(last, unit)
 
 
-def _charts(found: Findings, label: str | None) -> Callable[..., Markup]:
+def signed(value: float, share: bool = False) -> str:
+    size = f"{abs(value):,.0%}" if share else text.amount(abs(value))
+    return size if size in ("0", "0%") else ("+" if value > 0 else "\N{MINUS SIGN}") + size
+
+
+def _charts(found: Findings, words: Words, methods: dict[str, str]) -> Callable[[str], Markup]:
     work, settings, tables = found.work, found.settings, found.tables
-    drawings = {
-        "estimates": lambda: charts.estimates(tables["estimates"], label),
-        "actuals": lambda: charts.actuals(
-            tables["backtest"],
+
+    def estimates() -> Figure:
+        names, table = found.names(work.new), tables["estimates"].select("project_id", "estimate", "low", "high")
+        named = table.with_columns(name=pl.Series(map(names.get, table["project_id"]), dtype=pl.String))
+        return charts.estimates(named, "name", words, MOST_CHARTED)
+
+    def sizes() -> Figure:
+        past = work.history.with_columns(
+            is_outlier=pl.col("project_id").is_in(tables["doubted"]["project_id"].implode())
+        )
+        return charts.effort_by_size(past, tables.get("estimates"), words, odd="Doubted")
+
+    def gaps() -> Figure:
+        return charts.gaps(work.history, tables["gaps"].filter(pl.col("missing") > 0)["column"].to_list())
+
+    drawings: dict[str, Callable[[], Figure]] = {
+        "estimates": estimates,
+        "sizes": sizes,
+        "gaps": gaps,
+        "burn_up": lambda: plan_charts.burn_up(
+            tables["forecast"],
+            work.history if "finish_date" in work.history else None,
+            found.facts["forecast"].get("deadline"),
+            words,
         ),
+        "actuals": lambda: charts.actuals(tables["backtest"], words=words),
         "models": lambda: charts.models(
-            tables["backtest"],
+            tables["backtest"], titles={name: title[0].upper() + title[1:] for name, title in methods.items()}
         ),
         "calibration": lambda: charts.calibration(tables["backtest"], level=settings.level),
-        "gaps": lambda: charts.gaps(work.history, tables["gaps"]["column"].to_list()),
-        "sizes": lambda: charts.effort_by_size(
-            work.history if found.flagged is None else found.flagged, tables.get("estimates")
+        "productivity": lambda: charts.productivity(
+            work.history, list(map(work.column, settings.productivity_by)), words=words
         ),
-        "productivity": lambda: charts.productivity(work.history, list(map(work.column, settings.productivity_by))),
     }
 
-    def draw(name: str, width: int = 400) -> Markup:
+    def draw(name: str) -> Markup:
         """A chart that has nothing to show is left out."""
         try:
             with quietly():
@@ -126,7 +152,7 @@ def _charts(found: Findings, label: str | None) -> Callable[..., Markup]:
 
 
 def _in_words(settings: Settings) -> dict[str, str]:
-    """The settings that differ from their defaults. A page that is forwarded shows no folder names."""
+    """The settings that differ from their defaults."""
 
     def shown(value: object) -> str:
         if isinstance(value, dict):
@@ -135,6 +161,11 @@ def _in_words(settings: Settings) -> dict[str, str]:
             return ", ".join(map(shown, value)) or "none"
         if isinstance(value, float):
             return text.amount(value, 12)
-        return value.name if isinstance(value, Path) else str(value).lower() if isinstance(value, bool) else str(value)
+        return "a file" if isinstance(value, Path) else str(value).lower() if isinstance(value, bool) else str(value)
 
-    return {name: shown(value) for name, value in changed(settings).items()}
+    given = {name: value for name, value in changed(settings).items() if name not in (*_FILES, "verbs")}
+    if settings.preset and Path(settings.preset).suffix:
+        given["preset"] = Path(settings.preset)
+    if settings.embed:
+        given["embed"] = Path(settings.embed).name
+    return {name: shown(value) for name, value in (given | settings.verbs).items()}

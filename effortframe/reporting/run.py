@@ -10,10 +10,10 @@ import polars as pl
 from effortframe.errors import DataError, Option, distinct, quietly, warn
 from effortframe.io.write import FORMATS, check_outputs, encoded, save
 from effortframe.reporting.page import page
-from effortframe.spelling import in_toml
 from effortframe.verbs import VERBS
-from effortframe.workflow.findings import findings
+from effortframe.workflow.findings import findings, record
 from effortframe.workflow.job import job_from
+from effortframe.workflow.options import REFERENCE
 from effortframe.workflow.settings import read_toml, settings_from, with_preset_defaults
 from effortframe.workflow.sources import Source, files_of
 from effortframe.workflow.thresholds import breaches
@@ -51,7 +51,9 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
     if chosen.preset and Path(chosen.preset).suffix:
         chosen = replace(chosen, preset=str(located("preset", Path(chosen.preset))))
     outputs = [located("output", path) for path in chosen.output] or ([config.with_suffix(".html")] if config else [])
-    inputs = files_of(source, history, new)
+    if chosen.others and chosen.others != REFERENCE:
+        chosen = replace(chosen, others=str(located("others", Path(chosen.others))))
+    inputs = files_of(source, history, new, chosen.others)
     for name, options in chosen.verbs.items():
         for table in VERBS[name].tables:
             if isinstance(options.get(table), str | os.PathLike):
@@ -67,11 +69,11 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
         for message in (notices := distinct(messages)):
             warn(message)
     unmet = breaches(found.measured, chosen.at_least, chosen.at_most)
-    html = page(found, list(map(in_toml, notices)), unmet)
+    html = page(found, notices, unmet, [path.name for path in outputs if path.suffix.lower() != ".html"])
     files: dict[Path, bytes] = {}
     for path in outputs:
         files |= {path: html.encode()} if path.suffix.lower() == ".html" else encoded(found.tables, path)
-    if chosen.record and "estimates" in found.tables:
-        found.work.record(found.tables["estimates"])
+    if chosen.record:
+        record(found)
     save(files, inputs)
     return Report(html, found.tables, unmet, list(files))

@@ -1,5 +1,6 @@
 """The chosen model's backtest, beside the baselines and the managers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,11 @@ from effortframe.data.encoding import encode, positive_column
 from effortframe.data.names import resolve
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted, quietly, warn
+from effortframe.estimation.figures import Quantiles
 from effortframe.evaluation.backtest import backtest
 from effortframe.evaluation.compare import compare
 from effortframe.evaluation.score import score
-from effortframe.models.base import Model, Prediction, Predictor, as_model
+from effortframe.models.base import Model, ModelLike, Prediction, Predictor, as_model
 from effortframe.workflow.job import Job
 from effortframe.workflow.options import Backtesting, Testing
 
@@ -44,7 +46,9 @@ class _MedianOf(Predictor):
         return Prediction.even(medians_without(self.effort))
 
 
-def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dict[str, pl.DataFrame]:
+def against_baselines(
+    work: Job, history: pl.DataFrame, options: Testing, quantiles: Quantiles = ()
+) -> dict[str, pl.DataFrame]:
     """`scores`, a `comparison` of each rival with the chosen model, and the `backtest` that both come from."""
     models: dict[str, Model] = {work.model.name: work.model}
     for baseline in map(as_model, options.baselines):
@@ -54,14 +58,18 @@ def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dic
     if "size" not in history and options.baselines == Testing.baselines:
         models["median"] = Median()
     try:
-        results = _backtest(work, history, models, options)
+        results = backtested(work, history, models, options, quantiles=quantiles)
     except DataError:
         # A baseline that this history cannot support is no reason to leave the chosen model untested.
         failures = {name: _failure(work, history, {name: models[name]}, options) for name in list(models)[1:]}
         if not any(failures.values()):
             raise
-        results = _backtest(
-            work, history, {name: one for name, one in models.items() if not failures.get(name)}, options
+        results = backtested(
+            work,
+            history,
+            {name: one for name, one in models.items() if not failures.get(name)},
+            options,
+            quantiles=quantiles,
         )
         for name, failure in failures.items():
             if failure:
@@ -76,21 +84,13 @@ def against_baselines(work: Job, history: pl.DataFrame, options: Testing) -> dic
     return {"scores": score(results), **rivals, "backtest": results}
 
 
-def _backtest(work: Job, history: pl.DataFrame, models: dict[str, Model], options: Testing) -> pl.DataFrame:
-    return backtest(
-        history,
-        work.features,
-        models,
-        cv=options.cv,
-        folds=options.folds,
-        repeats=options.repeats,
-        group=[work.column(name) for name in options.group],
-        min_history=options.min_history,
-        level=options.level,
-        seed=options.seed,
-        others=work.others,
-        **_asked(work, options),
-    )
+def backtested(
+    work: Job, history: pl.DataFrame, models: Mapping[str, ModelLike], options: Testing, **instead: Any
+) -> pl.DataFrame:
+    """`instead` has arguments of `backtest` that go before the options."""
+    arguments = {name: getattr(options, name) for name in ("cv", "folds", "repeats", "min_history", "level", "seed")}
+    arguments |= {"group": [work.column(name) for name in options.group], "others": work.others}
+    return backtest(history, work.features, models, **arguments | _asked(work, options) | instead)
 
 
 def _asked(work: Job, options: Testing) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def _asked(work: Job, options: Testing) -> dict[str, Any]:
 def _failure(work: Job, history: pl.DataFrame, models: dict[str, Model], options: Testing) -> DataError | None:
     try:
         with quietly():
-            _backtest(work, history, models, options)
+            backtested(work, history, models, options)
     except DataError as error:
         return error
     return None

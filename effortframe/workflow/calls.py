@@ -40,9 +40,12 @@ def run(verb: Verb, work: Job, given: Mapping[str, Any]) -> pl.DataFrame:
 
 
 def record(verb: Verb, work: Job, result: pl.DataFrame) -> None:
-    """The plan is named after its conditions, so that each night's run is a revision of the same one."""
-    name = " AND ".join(filter(None, [work.options.where, getattr(work.options, "new_where", None)])) or None
-    work.record(result, name=name, **({"members": work.new} if verb.name == "portfolio" else {}))
+    work.record(result, name=plan_name(work), **({"members": work.new} if verb.name == "portfolio" else {}))
+
+
+def plan_name(work: Job) -> str | None:
+    """A plan is named after its conditions, so that each night's run is a revision of the same one."""
+    return " AND ".join(filter(None, [work.options.where, getattr(work.options, "new_where", None)])) or None
 
 
 def check_options(verb: Verb, given: Mapping[str, Any]) -> None:

@@ -79,6 +79,10 @@ class Job:
             names = [name for name in usual if not self.new.width or find(self.new.columns, name)]
         return list(dict.fromkeys(names)) or None
 
+    @property
+    def features_used(self) -> list[str]:
+        return self.features or (["size"] if "size" in self.history else [])
+
     @cached_property
     def tracker(self) -> Preset | None:
         return sources.tracker_of(self.projects, self.options)
@@ -119,7 +123,7 @@ class Job:
     def record(self, results: pl.DataFrame, **about: Any) -> None:
         from effortframe.repository.store import connect
 
-        features = self.features or (["size"] if "size" in self.history else [])
+        features = self.features_used
         with connect(self.repository, write=True) as repository:
             repository.record(
                 results, model=self.model, features=features, level=self.options.level, history=self.history, **about

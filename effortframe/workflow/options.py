@@ -4,6 +4,7 @@ import csv
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, Token
@@ -216,9 +217,15 @@ class Reporting(Estimating, Testing):
     unit: Annotated[str, _REPORT] = "units of effort"
     """The unit of the effort column."""
     label: Annotated[Column, _REPORT] = None
-    """A column of names for the new projects."""
+    """A column of the projects' names. By default, one called name, title or summary."""
     total_budget: Annotated[float | None, _REPORT] = None
-    """Adds the chance that the total goes over it."""
+    """Adds the chance that the total goes over it, and what fits within it."""
+    by: Annotated[Names, _REPORT] = ()
+    """Columns to add the new projects up by. For tickets, the epic or else the project."""
+    deadline: Annotated[date | None, _REPORT, Parameter(metavar="DATE")] = None
+    """Adds the chance of being done by then, and what fits."""
+    capacity: Annotated[float | None, _REPORT] = None
+    """The effort that the team has each week. By default, its pace is learnt from the finish dates."""
 
 
 def changed(options: Reading) -> dict[str, Any]:

@@ -71,8 +71,9 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         raise DataError("The setting ", setting, f" cannot be {first['input']!r}. {first['msg']}.") from None
     check_count("detail", settings.detail, least=0)
     check_count("backtest_rows", settings.backtest_rows, least=20)
-    if settings.total_budget is not None:
-        check_between("total_budget", settings.total_budget, 0)
+    for name in ("total_budget", "capacity"):
+        if (value := getattr(settings, name)) is not None:
+            check_between(name, value, 0)
     check_measures([*settings.at_least, *settings.at_most])
     return settings
 
@@ -85,7 +86,7 @@ def with_preset_defaults(settings: Settings, work: Job) -> Settings:
     has_estimates = "original_estimate" in past and past["original_estimate"].count() >= past.height / 2
     usual = {
         "unit": unit,
-        "label": tracker.label if tracker.label in work.new else None,
+        "label": tracker.label if tracker.label in work.projects else None,
         "manager": "original_estimate" if has_estimates and unit == tracker.unit else None,
     }
     given: dict[str, Any] = usual | changed(settings)

@@ -6,16 +6,16 @@ from effortframe.display import amount
 from effortframe.errors import unknown
 
 MEASURES = {
-    "pred25": "the share of backtested estimates within 25% of the actual",
-    "mdmre": "the typical relative error in the backtest",
-    "mmre": "the mean relative error in the backtest",
-    "mae": "the mean absolute error in the backtest",
-    "sa": "the standardised accuracy in the backtest",
-    "bias": "the bias in the backtest",
-    "coverage": "the share of backtested ranges that held the actual",
+    "pred25": "the share of estimates of past work that came within 25%",
+    "mdmre": "the typical miss on past work, as a share of the actual",
+    "mmre": "the mean miss on past work, as a share of the actual",
+    "mae": "the mean miss on past work",
+    "sa": "the share of the error of guessing at random that the method avoids",
+    "bias": "the tendency to estimate past work too high or too low",
+    "coverage": "the share of ranges for past work that held the actual",
     "projects": "the number of past projects learnt from",
-    "missing": "the share of the features' cells that are missing",
-    "outliers": "the share of past projects that are outliers",
+    "missing": "the share of the facts about past projects that are missing",
+    "outliers": "the share of past projects that stand out from the rest",
     "passing": "the share of past projects that pass the quality rules",
 }
 
