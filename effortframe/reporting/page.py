@@ -1,7 +1,7 @@
 """Lays findings out as one HTML file, with its styles and charts inside."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, timedelta
 from importlib.metadata import version
 from pathlib import Path
 
@@ -83,18 +83,21 @@ def page(found: Findings, notices: list[DataWarning], breaches: list[str], data_
     return "".join(line for line in html.splitlines(keepends=True) if line.strip())
 
 
-def day(value: date | None) -> str:
-    return text.GAP if value is None else f"{value.day} {value:%b %Y}"
+def day(value: date | None, days_later: float = 0) -> str:
+    if value is None or value.toordinal() + days_later >= date.max.toordinal():
+        return text.GAP
+    value += timedelta(round(days_later))
+    return f"{value.day} {value:%b %Y}"
 
 
-def lasting(days: float, most: float | None = None) -> str:
-    """A duration or a range of them, in the unit that suits it.
+def lasting(days: float, least: float | None = None, most: float | None = None) -> str:
+    """A duration or its range, in the unit that suits it.
 
-    >>> lasting(1.2), lasting(40, 80), lasting(400)
+    >>> lasting(1.2), lasting(50, 40, 80), lasting(400)
     ('1 day', '6 to 11 weeks', '13 months')
     """
     unit, length = ("month", 365.25 / 12) if days >= 90 else ("week", 7) if days >= 21 else ("day", 1)
-    first, last = (max(round(value / length), 1) for value in (days, most or days))
+    first, last = (max(round(value / length), 1) for value in (least or days, most or days))
     return f"{first:,} to " * (first < last) + counted(last, unit)
 
 

@@ -55,6 +55,7 @@ def drawn(figure: Figure) -> Markup:
     for tick, text in up.ticks.items() if up else ():
         parts.append(f'<line class="grid" x2="100%" y1="{y(tick)}" y2="{y(tick)}"/>')
         parts.append(f'<text x="-6" y="{y(tick) + 4}" text-anchor="end">{text}</text>')
+    parts += [f'<line class="grid" x2="100%" y1="{at}" y2="{at}"/>' for at in rows.values()]
     for layer in figure.layers:
         places = [
             [list(map(place, layer.rows[name])) for name in layer.columns(side)] for side, place in (("x", x), ("y", y))

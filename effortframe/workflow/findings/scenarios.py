@@ -5,19 +5,18 @@ import polars as pl
 from effortframe.data.names import as_text, find
 from effortframe.data.validation import SIZE_RANGE
 from effortframe.display import amount
-from effortframe.estimation.scenarios import NO_CAUSE
-from effortframe.workflow.findings.base import Findings, new_sentences
+from effortframe.workflow.findings.base import Findings
 
 SIZES = {"A quarter smaller": 0.75, "A quarter larger": 1.25}
 LEAST_CHANGE = 0.01
-_FIGURES = ("estimate", "low", "high", "change", "notes")
+_FIGURES = ("estimate", "low", "high", "change", "outside")
 
 
 def vary(found: Findings) -> None:
     """Those that the settings ask for; or else the size, and the other feature that moves the estimates most."""
     if "what_if" in found.settings.verbs:
         found.plan("what_if")
-        found.facts["scenarios"] = _with_new_notes(found, _in_words(found.tables["what_if"]))
+        found.facts["scenarios"] = _in_words(found.tables["what_if"])
         return
     estimates = found.tables["estimates"]
     rows = estimates["estimate"].arg_sort(descending=True).head(found.settings.detail)
@@ -25,23 +24,19 @@ def vary(found: Findings) -> None:
         new = found.work.new[rows]
         parts = [*_resized(found, new, estimates["estimate"][rows]), *_strongest(found, new)] if len(rows) else []
         if parts:
-            found.facts["scenarios"] = found.tables["scenarios"] = _with_new_notes(found, pl.concat(parts))
-
-
-def _with_new_notes(found: Findings, table: pl.DataFrame) -> pl.DataFrame:
-    """Only the cautions that the project as it stands does not have."""
-    standing = dict(found.tables["estimates"].select("project_id", "notes").iter_rows())
-    fresh = [new_sentences(notes, standing[key], NO_CAUSE) for key, notes in table.select("project_id", "notes").rows()]
-    return table.with_columns(notes=pl.Series(fresh, dtype=pl.String))
+            found.facts["scenarios"] = found.tables["scenarios"] = pl.concat(parts)
 
 
 def _resized(found: Findings, new: pl.DataFrame, standing: pl.Series) -> list[pl.DataFrame]:
     if "size" not in new or not found.work.fitted.learnt.has_sizes:
         return []
+    past = found.work.history.get_column("size", default=new["size"])
     sizes = pl.col(filter(None, (find(new.columns, name) for name in ("size", *SIZE_RANGE))))
     return [
         found.work.fitted.estimate(new.with_columns(sizes * factor), level=found.settings.level)
-        .with_columns(change=pl.col("estimate") / standing - 1)
+        .with_columns(
+            change=pl.col("estimate") / standing - 1, outside=~pl.col("size").is_between(past.min(), past.max())
+        )
         .drop_nulls("size")
         .select("project_id", pl.lit(words).alias("scenario"), *_FIGURES)
         for words, factor in SIZES.items()
@@ -72,5 +67,5 @@ def _in_words(table: pl.DataFrame) -> pl.DataFrame:
         texts = [amount(value, 6) for value in values] if values.dtype.is_float() else as_text(values)
         return pl.lit(f"{values.name}: ") + pl.lit(pl.Series(texts, dtype=pl.String)).fill_null("unknown")
 
-    varied = table.drop("project_id", "scenario", *_FIGURES)
+    varied = table.drop("project_id", "scenario", "notes", *_FIGURES)
     return table.select("project_id", pl.concat_str(map(said, varied), separator=", ").alias("scenario"), *_FIGURES)
