@@ -1,8 +1,12 @@
 """Significance tests and their corrections."""
 
+import math
+
 import numpy as np
 
-from effortframe.core.arrays import Floats
+from effortframe.core.arrays import Floats, ranks
+
+MOST_EXACT = 50  # past this many differences, the signed-rank statistic is taken to be normal
 
 
 def holm(p_values: Floats) -> Floats:
@@ -19,7 +23,10 @@ def holm(p_values: Floats) -> Floats:
 
 def wilcoxon(differences: Floats) -> float:
     """The two-sided p-value of the signed-rank test. Zeros are dropped; with nothing left, it is 1."""
+    differences = differences[differences != 0]
+    if (n := len(differences)) > MOST_EXACT:  # as SciPy does, which takes a second to import
+        signed = np.sign(differences) * (ranks(np.abs(differences)) * n + 0.5)
+        return math.erfc(abs(signed.sum()) / math.sqrt(2 * signed @ signed))
     from scipy import stats
 
-    differences = differences[differences != 0]
     return float(stats.wilcoxon(differences).pvalue) if len(differences) else 1.0

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from effortframe.core.significance import holm, wilcoxon
@@ -13,3 +14,9 @@ def test_holm_equals_statsmodels():
 def test_wilcoxon_by_hand():
     assert wilcoxon(np.array([1.0, 2, 3, 4, 5, 0])) == pytest.approx(2 / 32)
     assert wilcoxon(np.zeros(4)) == 1
+
+
+@pytest.mark.parametrize("count", [51, 400])
+def test_wilcoxon_on_many_tied_differences_equals_scipy(count):
+    differences = np.random.default_rng(count).choice([-3.0, -2, -1, 1, 2, 3, 4], count)
+    assert wilcoxon(differences) == pytest.approx(stats.wilcoxon(differences).pvalue)

@@ -25,7 +25,9 @@ def plan(found: Findings) -> None:
     if queued or work.tracker or settings.capacity or "forecast" in settings.verbs:
         found.plan("forecast", deadline=settings.deadline, capacity=settings.capacity, budget=budget)
     if "schedule" in settings.verbs or ("forecast" not in found.facts and lasted is not None):
-        found.plan("schedule", deadline=settings.deadline, budget=work.budget(settings))
+        found.plan(
+            "schedule", deadline=settings.deadline, budget=None if work.fitted.borrows else work.budget(settings)
+        )
     if (queue := found.tables.get("forecast")) is not None:
         start = found.facts["forecast"].get("start", date.today())
         ends = [end for days in HORIZONS if (end := start + timedelta(days)) < (queue["done_high"][-1] or date.max)]

@@ -1,5 +1,6 @@
 """How statements like the report's held in the past: in a backtest, and in a repository's ledgers."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -8,9 +9,12 @@ from effortframe.errors import Message, Option, counted, quietly, warn
 from effortframe.evaluation.score import score
 from effortframe.workflow.baselines import against_baselines, backtested
 from effortframe.workflow.findings.base import CHANCES, Findings
+from effortframe.workflow.options import changed
+from effortframe.workflow.settings import Settings
 from effortframe.workflow.sources import query
 
 FEWEST_TO_BACKTEST = 5
+LONG, LEARNT_FIRST = 2_500, 0.6
 # Totals and durations are further backtests, so they take only the latest projects, and few refits.
 RECENT, REFITS = 1_000, 4
 FEWEST_TOTALS = 10
@@ -25,7 +29,9 @@ def test(found: Findings) -> None:
     else:
         with quietly() as messages:
             history = _at_most(history, dates, found.settings.backtest_rows, found.settings.seed)
-            found.tables |= against_baselines(found.work, history, found.settings, quantiles=[*CHANCES.values()])
+            is_long = history.height > LONG
+            settings = _briefly(found.settings, history) if is_long else found.settings
+            found.tables |= against_baselines(found.work, history, settings, quantiles=[*CHANCES.values()])
         found.test_notes = [type(message)("In the backtest: ", message) for message in messages]
         for note in found.test_notes:
             warn(note)
@@ -36,10 +42,17 @@ def test(found: Findings) -> None:
         found.facts["held"] = {"each": _held(own)}
         with quietly():
             history = _at_most(history, dates, RECENT, found.settings.seed)
-        _test_plans(found, history, dates)
+        _test_plans(found, history, dates, _briefly(found.settings, history) if is_long else found.settings)
     if "whole" in found.facts:
         found.tables["budgets"] = _budgets(found)
     _consult_ledgers(found)
+
+
+def _briefly(settings: Settings, history: pl.DataFrame) -> Settings:
+    """A long history's later part is test enough, and says more of today's model than its first years do."""
+    if changed(settings).keys() & {"cv", "folds", "repeats", "min_history"}:
+        return settings
+    return replace(settings, folds=2, min_history=round(history.height * LEARNT_FIRST))
 
 
 def _at_most(history: pl.DataFrame, dates: list[str], most: int, seed: int) -> pl.DataFrame:
@@ -71,11 +84,11 @@ def _held(results: pl.DataFrame) -> dict[str, Any] | None:
     return shares | {"tests": round(ranged.height / ranged["repeat"].n_unique())}
 
 
-def _test_plans(found: Findings, history: pl.DataFrame, dates: list[str]) -> None:
+def _test_plans(found: Findings, history: pl.DataFrame, dates: list[str], settings: Settings) -> None:
     """Totals are tested on runs of consecutive projects, as many as the new ones if the history has enough runs."""
-    work, settings = found.work, found.settings
+    work = found.work
     models, folds = {work.model.name: work.model}, min(settings.folds or REFITS, REFITS)
-    size = min(work.new.height, found.facts["tested"] // FEWEST_TOTALS, history.height // FEWEST_TOTALS)
+    size = min(work.new.height, min(found.facts["tested"], history.height - settings.min_history) // FEWEST_TOTALS)
     quick: dict[str, Any] = {"cv": "time" if found.facts["in_time"] else "kfold", "folds": folds, "repeats": None}
     if size > 1:
         with found.optional("totals"):
