@@ -25,7 +25,7 @@ def projects(found: Findings) -> list[Row]:
     settings, places = found.settings, pl.int_range(estimates.height, eager=True)
     if estimates.height > min(MOST_LISTED, settings.detail):
         places = places.gather(estimates["estimate"].arg_sort(descending=True))
-    budget, start, listed = found.work.budget(settings), typical(found), []
+    budget, start, listed = found.work.budget(settings), typical(found), list[Row]()
     for place in places.head(max(MOST_LISTED, settings.detail)):
         row = estimates.row(place, named=True)
         analogues, drivers, scenarios = (

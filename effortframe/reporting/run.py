@@ -59,6 +59,8 @@ def report(source: Source, new: Source | None = None, **settings: Any) -> Report
             if isinstance(options.get(table), str | os.PathLike):
                 inputs.append(located(name, Path(options[table])))
                 options[table] = inputs[-1]
+        if name == "save":
+            options["path"] = located(name, Path(options["path"]))
     check_outputs(outputs, inputs, (".html", *FORMATS))
 
     try:

@@ -57,10 +57,10 @@ def drawn(figure: Figure) -> Markup:
         parts.append(f'<text x="-6" y="{y(tick) + 4}" text-anchor="end">{text}</text>')
     parts += [f'<line class="grid" x2="100%" y1="{at}" y2="{at}"/>' for at in rows.values()]
     for layer in figure.layers:
-        places = [
+        xs, ys = [
             [list(map(place, layer.rows[name])) for name in layer.columns(side)] for side, place in (("x", x), ("y", y))
         ]
-        parts.append(f'<g class="marks" fill="{layer.colour}">{"".join(_marks(layer, *places, height, not up))}</g>')
+        parts.append(f'<g class="marks" fill="{layer.colour}">{"".join(_marks(layer, xs, ys, height, not up))}</g>')
     parts += [f'<text class="row" y="{at - 11}">{_text(label)}</text>' for label, at in rows.items()]
     margin = 10 + 7 * max(map(len, up.ticks.values()), default=0) if up else 0
     notes = "".join(f" <small>{_text(note)}.</small>" for note in figure.notes)
@@ -90,8 +90,11 @@ def scale_of(axis: Axis, values: pl.Series) -> Scale:
         step = next(decade * size for size in (1, 2, 5, 10) if decade * size >= (high - low) / 5)
         ticks = [step * n for n in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
     texts = [percent(tick) if axis.percent else amount(tick, 6) for tick in ticks]
-    every = math.ceil(len(ticks) * (2 + max(map(len, texts), default=0)) / 45) or 1
-    return Scale(low, high, dict(list(zip(ticks, texts, strict=True))[::every]), axis.log)
+    scale, room, last = Scale(low, high, {}, axis.log), (2 + max(map(len, texts), default=0)) / 40, -math.inf
+    for tick, text in zip(ticks, texts, strict=True):
+        if scale(tick) - last >= room:
+            scale.ticks[tick], last = text, scale(tick)
+    return scale
 
 
 def _dates(first: date, last: date) -> Scale:

@@ -18,7 +18,8 @@ Chart = alt.Chart | alt.LayerChart
 def chart(figure: Figure) -> Chart:
     layers = [_layer(figure, layer) for layer in figure.layers]
     title, *notes = (_safe(text) for text in (figure.title, *figure.notes))
-    whole: Chart = (layers[0] if len(layers) == 1 else alt.layer(*layers)).properties(
+    layered: Any = layers[0] if len(layers) == 1 else alt.layer(*layers)
+    whole: Chart = layered.properties(
         title=alt.Title(title, subtitle=notes or alt.Undefined, anchor="start", frame="bounds"),
         width=380,
         height=280 if figure.y else 26 * len(figure.labels),

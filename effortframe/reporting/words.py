@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from effortframe.display import amount
 from effortframe.errors import counted
@@ -12,7 +12,8 @@ _CODE = r"[km]?(?:eur|usd|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|hu
 _TIME = r"(?:person |man |staff )?(?:hours|days|weeks|months)|story points"
 
 
-class Words(NamedTuple):
+@dataclass(frozen=True)
+class Words:
     """
     >>> Words("ticket", "hours").count(2), Words(unit="€").amount(1_234)
     ('2 tickets', '€1,230')
@@ -40,8 +41,8 @@ PLAIN = Words()
 def words_for(item: str, unit: str | None, column: str) -> Words:
     """Where no `unit` is given, the name of the effort's column may tell it.
 
-    >>> words_for("project", None, "Cost_EUR")[1:], words_for("project", None, "ActualHours")[1:]
-    (('EUR', 'cost'), ('hours', 'effort'))
+    >>> words_for("project", None, "Cost_EUR").heading, words_for("project", None, "ActualHours").heading
+    ('Cost, EUR', 'Effort, hours')
     """
     name = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column)
     if unit is None:

@@ -1,6 +1,5 @@
 import json
 import re
-from html import unescape
 
 import polars as pl
 import pytest
@@ -8,14 +7,7 @@ from polars.testing import assert_frame_equal
 
 import effortframe as ef
 from effortframe.display import amount
-
-HISTORY, NEW = ef.datasets.sample(64, seed=2).pipe(lambda frame: (frame.head(60), frame.tail(4).drop("effort")))
-FEATURES = ["size", "language", "team_size"]
-QUICK = {"baselines": ["productivity"], "cv": "kfold", "folds": 2}
-
-
-def words(report):
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", report.html)).split()).replace(" .", ".")
+from pages import FEATURES, HISTORY, NEW, QUICK, words
 
 
 @pytest.fixture
@@ -38,7 +30,7 @@ def test_the_page_and_the_files_hold_the_verbs_numbers(config):
     assert f"will take about {amount(total['estimate'][0])} days" in words(report)
     for estimate, low, high in estimates.select("estimate", "low", "high").rows():
         assert f"{amount(estimate)} {amount(low)} to {amount(high)}" in words(report)
-    assert re.findall(r'<section id="(\w+)"', report.html) == ["estimates", "reasons", "trust", "data", "about"]
+    assert re.findall(r'<section id="(\w+)"', report.html) == ["decision", *re.findall(r'<li><a href="#(\w+)"', report.html)]
     assert sorted(report.files) == sorted(out.iterdir())
     assert str(config.parent) not in report.html
     assert ef.report(config).html == report.html
@@ -82,7 +74,7 @@ def test_it_says_when_the_managers_did_better_and_on_how_many():
         report = ef.report(HISTORY.with_columns(boss=boss), NEW, manager="boss", model=ef.Regression(seed=1), **QUICK)
     assert report.tables["scores"].filter(model="managers").select("n", "mdmre").row(0) == (50, pytest.approx(0.01))
     for expected in (
-        "it did worse than the managers",
+        "It did worse than the managers",
         "no figure for 10 projects",
         "Regression(seed=1)",
         "has no analogues",

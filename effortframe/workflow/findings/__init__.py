@@ -16,6 +16,7 @@ __all__ = ["Findings", "findings", "record"]
 
 def findings(work: Job, settings: Settings) -> Findings:
     found = Findings(_with_ids(work), settings)
+    found.facts["has_ids"] = all("project_id" in frame for frame in (work.projects, work.new) if frame.height)
     found.measured["projects"] = found.summary["projects"]
     if work.new.height:
         estimates.estimate(found)

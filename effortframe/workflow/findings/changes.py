@@ -116,7 +116,7 @@ def _with_earlier_settings(
     """Today's estimates as the last run would have made them; None where the ledger does not say enough for that."""
     work = found.work
     model = settings["model"][0] if "model" in settings else work.model
-    if "version" not in settings and (model is work.model or model in MODELS):
+    if "version" not in settings and (model is work.model or model in list(MODELS)):
         with suppress(DataError), quietly():
             fitted = fit(work.history, last["features"] or work.features, as_model(model), others=work.others)
             return fitted.estimate(work.new)["estimate"]
