@@ -73,6 +73,7 @@ def page(found: Findings, notices: list[DataWarning], breaches: list[str], data_
         projects=rows.projects(found),
         groups=rows.groups(found),
         queue=rows.queue(found),
+        pressing=rows.pressing(found),
         typical=rows.typical(found),
         rivals=rows.rivals(found),
         chart=_charts(found, words, methods),

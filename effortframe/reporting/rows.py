@@ -91,6 +91,18 @@ def queue(found: Findings) -> Row | None:
     return {"rows": items, "fits": fits, "step": step, "last": items[-1]}
 
 
+def pressing(found: Findings) -> dict[str, Row]:
+    """Of the unfinished projects, the one that lasts longest, and the one least likely to meet its deadline."""
+    table = found.tables.get("schedule", pl.DataFrame())
+    table = table.filter(pl.col("finished").ne_missing(True)) if "finished" in table else table
+    picks = {"longest": ("duration", True), "riskiest": ("p_done", False)}
+    return {
+        name: table.sort(column, descending=descending, nulls_last=True, maintain_order=True).row(0, named=True)
+        for name, (column, descending) in picks.items()
+        if column in table and table[column].count()
+    }
+
+
 def rivals(found: Findings) -> dict[str, list[str]]:
     """The names of the baselines, by how they did against the chosen model."""
     rows = found.tables["comparison"].select("model", "verdict").rows() if "comparison" in found.tables else []

@@ -4,15 +4,17 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import polars as pl
 from markupsafe import Markup, escape
 
-from effortframe.display import amount, percent, printable
+from effortframe.display import amount, percent, printable, shortened
 from effortframe.reporting.figure import SHADES, Axis, Figure, Layer, log_scale
 
 HEIGHT, ROW = 240, 36  # pixels, of a plot with two axes and of one labelled row
+WIDEST_LABEL = 310
 _SHAPES = {
     "dot": '<circle r="2.6" opacity=".55"/>',
     "circle": '<circle r="5"/>',
@@ -61,7 +63,7 @@ def drawn(figure: Figure) -> Markup:
             [list(map(place, layer.rows[name])) for name in layer.columns(side)] for side, place in (("x", x), ("y", y))
         ]
         parts.append(f'<g class="marks" fill="{layer.colour}">{"".join(_marks(layer, xs, ys, height, not up))}</g>')
-    parts += [f'<text class="row" y="{at - 11}">{_text(label)}</text>' for label, at in rows.items()]
+    parts += [f'<text class="row" y="{at - 11}">{_text(_fitted(label))}</text>' for label, at in rows.items()]
     margin = 10 + 7 * max(map(len, up.ticks.values()), default=0) if up else 0
     notes = "".join(f" <small>{_text(note)}.</small>" for note in figure.notes)
     upright = f'<p class="axis">↑ {_text(figure.y.title)}</p>' if figure.y else ""
@@ -138,12 +140,20 @@ def _legend(figure: Figure) -> str:
             solid = layer.mark in ("bars", "band")
             mark: Any = layer.mark if layer.mark in ("points", "rule") else "ranges" if solid else "rule"
             sample = replace(layer, mark=mark, table=layer.rows.head(1))
-            sign = "".join(_marks(sample, [[50]] if mark == "points" else [], [[7]], 14, solid))
+            upright = layer.mark == "rule" and layer.x
+            xs, ys = [[50.0]] * bool(upright or mark == "points"), [[7.0]] * (not upright)
+            sign = "".join(_marks(sample, xs, ys, 14, solid))
             keys.append(
                 f'<li><svg aria-hidden="true" width="22" height="14" fill="{layer.colour}">{sign}</svg>'
                 f"{_text(layer.name)}</li>"
             )
     return f'<ul class="legend">{"".join(keys)}</ul>' if keys else ""
+
+
+def _fitted(label: str) -> str:
+    """SVG does not wrap text, and wide letters would run off a phone."""
+    widths = (12 if letter in "MWmw@%" or ord(letter) > 0x2E7F else 9 if letter.isupper() else 7 for letter in label)
+    return shortened(label, sum(width <= WIDEST_LABEL for width in accumulate(widths)))
 
 
 def _text(value: str) -> str:

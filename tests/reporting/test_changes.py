@@ -43,7 +43,8 @@ def test_a_run_records_totals_and_dates_and_the_next_sees_no_change(path):
     with ef.connect(path) as repository:
         assert repository.sql("SELECT estimate FROM total_history").item() == first.tables["portfolio"]["estimate"][0]
         assert repository.sql("SELECT done FROM forecast_history").item() == first.tables["forecast"]["done"][-1]
-    assert "the total has not changed" in words(slower := nightly(path, capacity=200), "decision")
+    slower = nightly(path, capacity=200)
+    assert "the total has not changed" in words(slower, "decision")
     slip = (slower.tables["forecast"]["done"][-1] - first.tables["forecast"]["done"][-1]).days
     assert f"The date has moved {slip:,} days later" in words(slower, "changes")
 
@@ -72,7 +73,8 @@ def test_an_edit_a_model_and_a_filter_are_told_apart(path):
     nightly(path)
     load(path, OPEN[:1].select("project_id", pl.col("size") * 2))
     assert set(causes(nightly(path))) == {"edits", "adding"}
-    assert set(causes(report := nightly(path, model="productivity"))) == {"settings", "adding"}
+    report = nightly(path, model="productivity")
+    assert set(causes(report)) == {"settings", "adding"}
     assert "The model is now productivity. Before, it was auto." in words(report, "changes")
     assert "changes" not in nightly(path, where="size > 50").tables  # another plan
 

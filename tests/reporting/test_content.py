@@ -53,7 +53,7 @@ def test_it_warns_when_past_budgets_fell_short():
 def test_projects_get_a_date_each_and_what_fits(report):
     longest = ef.schedule(PAST, BIDS, FEATURES).sort("duration").row(-1, named=True)
     end = date.today() + timedelta(round(longest["duration"]))
-    assert f"Started today, it ends around {day(end)}" in words(report, "decision")
+    assert f"Counted from today, it ends around {day(end)}" in words(report, "decision")
     chances = [ef.portfolio(PAST, BIDS.head(n), FEATURES, budget=BUDGET)["p_overrun"][0] for n in range(1, 5)]
     assert report.tables["fits"]["p_within_budget"].to_list() == pytest.approx([1 - p for p in chances], abs=0.03)
     assert f"80% sure of the first {sum(p < 0.2 for p in chances)} projects" in words(report, "dates")
@@ -61,9 +61,14 @@ def test_projects_get_a_date_each_and_what_fits(report):
 
 def test_tickets_get_groups_running_work_a_burn_up_and_what_fits():
     start, deadline, features = date(2024, 12, 24), date(2025, 2, 15), ["issue_type"]
-    report = ef.report(TRACKER, features=features, forecast={"start": start}, deadline=deadline, **QUICK | {"baselines": []})
+    report = ef.report(
+        TRACKER, features=features, forecast={"start": start}, deadline=deadline, **QUICK | {"baselines": []}
+    )
     tickets = ef.read(TRACKER).effort.prepare(preset="jira").drop_nulls("finished")
-    past, backlog = tickets.filter(pl.col("finished") | pl.col("effort").is_not_null()), tickets.filter(~pl.col("finished"))
+    past, backlog = (
+        tickets.filter(pl.col("finished") | pl.col("effort").is_not_null()),
+        tickets.filter(~pl.col("finished")),
+    )
     plan = ef.forecast(past, backlog, features, start=start, deadline=deadline)
     decision = words(report, "decision")
     assert f"the {backlog.height} tickets will take" in decision
@@ -84,6 +89,16 @@ def test_an_idle_team_gets_the_reason_in_place_of_a_date():
     assert "No date can be given" in words(report, "decision")
     assert "Nothing has finished since 2024-12-23" in words(report, "dates")
     assert "forecast" in ef.report(TRACKER, features="issue_type", baselines=[], folds=2, detail=0, capacity=40).tables
+
+
+def test_a_deadline_names_the_project_most_at_risk_and_once_past_is_said_to_be():
+    quick, deadline = QUICK | {"baselines": [], "detail": 0}, date.today() + timedelta(200)
+    worst = ef.schedule(PAST, BIDS, deadline=deadline).sort("p_done").row(0, named=True)
+    said = f"is lowest for Project {worst['project_id']}: {percent(worst['p_done'])}"
+    assert said in words(ef.report(PAST, BIDS, deadline=deadline, **quick), "decision")
+    late = words(ef.report(PAST, BIDS, deadline=date(2020, 1, 1), **quick), "decision")
+    assert "it ends around" in late
+    assert "The deadline, 1 Jan 2020, has passed." in late
 
 
 def test_borrowing_is_said_and_its_file_lies_beside_the_settings(tmp_path):
@@ -149,7 +164,9 @@ def test_the_typical_project_is_one_figure_and_leads_to_each_estimate():
     assert products == pytest.approx(report.tables["estimates"]["estimate"].to_list(), rel=0.04)
 
 
-@pytest.mark.parametrize(("column", "settings"), [("total", {"unit": "euros"}), ("Cost (EUR)", {}), ("x", {"unit": "€"})])
+@pytest.mark.parametrize(
+    ("column", "settings"), [("total", {"unit": "euros"}), ("Cost (EUR)", {}), ("x", {"unit": "€"})]
+)
 def test_money_is_headed_cost(column, settings):
     report = ef.report(PLAIN.head(12).rename({"effort": column}), BIDS, effort=column, **settings, **QUICK)
     page = words(report).partition("These details")[0]

@@ -48,7 +48,9 @@ def folder(tmp_path_factory):
     new = ef.read(EXAMPLES / "new_projects.csv").with_columns(name=pl.Series(NAMES))
     plan = {"forecast": {"start": date(2024, 12, 24)}, "deadline": date(2025, 2, 15), "total_budget": 300}
     with warnings.catch_warnings(action="ignore", category=ef.DataWarning):
-        ef.report(EXAMPLES / "report.toml", new, output=folder / "projects.html", title=NAMES[0], quantiles=0.95, **quick)
+        ef.report(
+            EXAMPLES / "report.toml", new, output=folder / "projects.html", title=NAMES[0], quantiles=0.95, **quick
+        )
         ef.report(EXAMPLES / "jira.csv", features="summary", output=folder / "tickets.html", detail=6, **plan, **quick)
     return folder
 

@@ -3,11 +3,11 @@ import re
 
 import polars as pl
 import pytest
+from pages import FEATURES, HISTORY, NEW, QUICK, words
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
 from effortframe.display import amount
-from pages import FEATURES, HISTORY, NEW, QUICK, words
 
 
 @pytest.fixture
@@ -30,7 +30,10 @@ def test_the_page_and_the_files_hold_the_verbs_numbers(config):
     assert f"will take about {amount(total['estimate'][0])} days" in words(report)
     for estimate, low, high in estimates.select("estimate", "low", "high").rows():
         assert f"{amount(estimate)} {amount(low)} to {amount(high)}" in words(report)
-    assert re.findall(r'<section id="(\w+)"', report.html) == ["decision", *re.findall(r'<li><a href="#(\w+)"', report.html)]
+    assert re.findall(r'<section id="(\w+)"', report.html) == [
+        "decision",
+        *re.findall(r'<li><a href="#(\w+)"', report.html),
+    ]
     assert sorted(report.files) == sorted(out.iterdir())
     assert str(config.parent) not in report.html
     assert ef.report(config).html == report.html

@@ -15,10 +15,11 @@ from effortframe.repository.incoming import fingerprint
 from effortframe.workflow.calls import plan_name
 from effortframe.workflow.findings.base import Findings
 
-# A run of this plan has recorded a total. A repository with none may still have a batch of estimates.
+# A run of this plan has recorded a total beside its estimates. A repository with none may still have a batch of estimates.
 _LAST_RUN = """
 FROM (
     SELECT recorded_at, members, estimate, level, model, features, version, data_hash FROM total_ledger
+    SEMI JOIN estimate_ledger USING (data_hash, model)
     WHERE name IS NOT DISTINCT FROM ? AND group_name IS NULL AND members IS NOT NULL
     UNION ALL
     SELECT recorded_at, list(project_id), NULL, first(level), first(model), first(features), first(version),

@@ -20,16 +20,19 @@ def plan(found: Findings) -> None:
     work, settings, whole = found.work, found.settings, found.facts["whole"]
     left = None if settings.total_budget is None else settings.total_budget - whole["spent"]
     budget = left if left and left > 0 else None
+    start = VERBS["forecast"].typed(settings.verbs.get("forecast", {})).get("start", date.today())
+    # A nightly report goes on giving a date after its deadline.
+    found.facts["overdue"] = bool(settings.deadline and settings.deadline < start)
+    deadline = None if found.facts["overdue"] else settings.deadline
     lasted = _typical_duration(work.history)
     queued = lasted <= LONGEST_QUEUED if lasted is not None else settings.deadline
     if queued or work.tracker or settings.capacity or "forecast" in settings.verbs:
-        found.plan("forecast", deadline=settings.deadline, capacity=settings.capacity, budget=budget)
+        found.plan("forecast", deadline=deadline, capacity=settings.capacity, budget=budget)
     if "schedule" in settings.verbs or ("forecast" not in found.facts and lasted is not None):
         found.plan(
-            "schedule", deadline=settings.deadline, budget=None if work.fitted.borrows else work.budget(settings)
+            "schedule", deadline=deadline, budget=None if work.fitted.borrows else work.budget(settings)
         )
     if (queue := found.tables.get("forecast")) is not None:
-        start = found.facts["forecast"].get("start", date.today())
         ends = [end for days in HORIZONS if (end := start + timedelta(days)) < (queue["done_high"][-1] or date.max)]
         found.facts["horizons"] = [
             (end, (queue["done"] <= end).sum(), (queue["done_high"] <= end).sum()) for end in ends
