@@ -15,7 +15,7 @@ from effortframe.repository.incoming import fingerprint
 from effortframe.workflow.calls import plan_name
 from effortframe.workflow.findings.base import Findings
 
-# A run of this plan has recorded a total beside its estimates. A repository with none may still have a batch of estimates.
+# A run records a total beside its estimates. A repository with no total may still have a batch of estimates.
 _LAST_RUN = """
 FROM (
     SELECT recorded_at, members, estimate, level, model, features, version, data_hash FROM total_ledger

@@ -29,9 +29,7 @@ def plan(found: Findings) -> None:
     if queued or work.tracker or settings.capacity or "forecast" in settings.verbs:
         found.plan("forecast", deadline=deadline, capacity=settings.capacity, budget=budget)
     if "schedule" in settings.verbs or ("forecast" not in found.facts and lasted is not None):
-        found.plan(
-            "schedule", deadline=deadline, budget=None if work.fitted.borrows else work.budget(settings)
-        )
+        found.plan("schedule", deadline=deadline, budget=None if work.fitted.borrows else work.budget(settings))
     if (queue := found.tables.get("forecast")) is not None:
         ends = [end for days in HORIZONS if (end := start + timedelta(days)) < (queue["done_high"][-1] or date.max)]
         found.facts["horizons"] = [
