@@ -1,5 +1,6 @@
 """effortframe beside its peers: the same frame in, and a check that the same answer comes out."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,27 +18,23 @@ from benchmarks.timing import measure, shown
 
 Job = Callable[[pl.DataFrame], Any]
 Check = Callable[[Any, Any, pl.DataFrame, int], bool]  # ours, theirs, the frame, its seed
+HELD_OUT = 2_000
 
 
 class Contest(NamedTuple):
     ours: Job
     peers: dict[str, list[tuple[str, ...]]]  # a label, and the variants of which the fastest counts
-    check: Check
+    check: Check | None  # with none, the methods differ, and an untimed run compares their errors
     runs: list[tuple[str, int]]
+    new: int = 0  # rows added at the end, to be estimated
 
 
 def close(tolerance: float) -> Check:
     return lambda ours, theirs, *_: bool(np.allclose(ours, theirs, rtol=tolerance, atol=tolerance))
 
 
-def as_accurate(slack: float) -> Check:
-    """Where ties or randomness differ, the estimates must be as good."""
-
-    def check(ours: Any, theirs: Any, frame: pl.DataFrame, _: int) -> bool:
-        actual = frame["effort"].to_numpy()[-len(ours) :]
-        return bool(np.abs(np.log(ours / actual)).mean() <= slack * np.abs(np.log(theirs / actual)).mean())
-
-    return check
+def log_error(estimates: Any, frame: pl.DataFrame) -> float:
+    return float(np.abs(np.log(estimates / frame["effort"].to_numpy()[-len(estimates) :])).mean())
 
 
 def same_analogy(ours: Any, theirs: Any, frame: pl.DataFrame, _: int) -> bool:
@@ -68,18 +65,14 @@ def scoring(method: str) -> Job:
 
 
 def estimating(model: Any) -> Job:
-    return lambda frame: (
-        frame.head(-NEW).effort.estimate(frame.tail(NEW), features(frame), model)["estimate"].to_numpy()
+    return lambda frame, new=NEW: (
+        frame.head(-new).effort.estimate(frame.tail(new), features(frame), model)["estimate"].to_numpy()
     )
 
 
-def fiml(frame: pl.DataFrame) -> ef.Fitted:
-    return frame.effort.fit(features(frame), ef.Regression(missing="fiml"))
-
-
-def slopes(fitted: ef.Fitted) -> Any:
-    """Asking for them also works out their standard errors, which the peers do not."""
-    return fitted.coefficients["coefficient"][1:].to_numpy()
+def fiml(frame: pl.DataFrame) -> Any:
+    """Asking for the slopes also works out their standard errors, which the peers do not."""
+    return frame.effort.fit(features(frame), ef.Regression(missing="fiml")).coefficients["coefficient"][1:].to_numpy()
 
 
 def stepwise(frame: pl.DataFrame) -> list[int]:
@@ -110,54 +103,61 @@ def sized(*tables: str, sizes: tuple[int, ...] = (5_000, 100_000)) -> list[tuple
 
 SMALL, GAPPY = (5_000,), ("8 numbers, 10% gaps", "8 numbers, 40% gaps")
 CONTESTS = {
-    "default estimate": Contest(
+    "estimate and range": Contest(
+        estimating("auto"),
+        {"LightGBM, 3 quantiles": [("quantile_boosting",)]},
+        None,
+        sized("mixed", sizes=(150, 5_000, 100_000))
+        + sized("mixed, 40% gaps", "30 numbers", "500 levels", "SiP", sizes=SMALL),
+        NEW,
+    ),
+    "estimate": Contest(
         estimating("auto"),
         {"random forest": [("forest",)]},
-        as_accurate(1.03),
-        sized("mixed", sizes=(150, 5_000, 100_000))
-        + sized("mixed, 40% gaps", "many ties", "30 numbers", "500 levels", "SiP", sizes=SMALL),
+        None,
+        sized("mixed", "mixed, 40% gaps", "500 levels", sizes=SMALL),
+        NEW,
     ),
     "analogy": Contest(
         estimating(ef.Analogy(trim=None)),
-        {
-            "NearestNeighbors": [("analogy", "kd_tree"), ("analogy", "brute")],
-            "pykdtree or cKDTree": [("analogy", "pykdtree"), ("analogy", "cKDTree")],
-        },
+        {"pykdtree or cKDTree": [("analogy", "pykdtree"), ("analogy", "cKDTree")]},
         same_analogy,
-        sized("mixed", "many ties", "4 numbers") + sized("30 numbers", "500 levels", "SiP", sizes=SMALL),
+        sized("4 numbers") + sized("mixed", "many ties", sizes=(100_000,)),
+        NEW,
     ),
-    "backtest": Contest(
-        lambda frame: frame.effort.backtest(features(frame), ef.Analogy(trim=None))["estimate"].to_numpy(),
+    "wide analogy": Contest(
+        estimating(ef.Analogy(trim=None)),
+        {"scikit-learn": [("analogy", "kd_tree"), ("analogy", "brute")]},
+        same_analogy,
+        sized("30 numbers", sizes=SMALL),
+        NEW,
+    ),
+    "backtest of analogy": Contest(
+        lambda frame: frame.effort.backtest(features(frame), ef.Analogy(trim=None), folds=10)["estimate"].to_numpy(),
         {"GridSearchCV": [("grid_search",)]},
-        as_accurate(1.02),
-        sized("mixed"),
+        lambda ours, theirs, *_: np.isclose(ours, theirs).mean() > 0.98,  # the rest have tied neighbours
+        sized("mixed", sizes=SMALL),
     ),
     "k-NN imputation": Contest(
-        imputing(method="knn"), {"KNNImputer": [("knn_imputer",)]}, fills_as_well, sized(*GAPPY, sizes=SMALL)
+        imputing(method="knn"), {"KNNImputer": [("knn_imputer",)]}, fills_as_well, sized(GAPPY[0], sizes=SMALL)
     ),
     "default imputation": Contest(
-        imputing(), {"forest imputer": [("forest_imputer",)]}, fills_as_well, sized(*GAPPY, sizes=SMALL)
+        imputing(), {"forest imputer": [("forest_imputer",)]}, fills_as_well, sized(GAPPY[1], sizes=SMALL)
     ),
     "PMM": Contest(
-        imputing(method="pmm", m=5), {"mice": [("in_r", "mice")]}, fills_as_well, sized(*GAPPY, sizes=SMALL)
+        imputing(method="pmm", m=5), {"mice": [("in_r", "mice")]}, fills_as_well, sized(GAPPY[0], sizes=SMALL)
     ),
     "FIML": Contest(
-        lambda frame: slopes(fiml(frame)),
+        fiml,
         {"lavaan": [("in_r", "lavaan")], "norm": [("in_r", "norm")]},
         close(1e-3),
-        sized(*GAPPY),
-    ),
-    "FIML, without standard errors": Contest(
-        fiml,
-        {"norm": [("in_r", "norm")]},
-        lambda ours, *rest: close(1e-3)(slopes(ours), *rest),
         sized(*GAPPY, sizes=SMALL),
     ),
     "stepwise": Contest(
         stepwise,
         {"statsmodels loop": [("stepwise_loop",)], "leaps": [("in_r", "leaps")]},
         same_terms,
-        sized("30 numbers"),
+        sized("30 numbers", sizes=SMALL),
     ),
     "Cook": Contest(
         scoring("cooks"), {"statsmodels": [("cooks",)]}, close(1e-9), sized("8 numbers", "mixed", sizes=SMALL)
@@ -166,13 +166,13 @@ CONTESTS = {
         scoring("lts"),
         {"robustbase": [("in_r", "robustbase")]},
         lambda ours, theirs, *_: np.sort(ours)[: -(-3 * len(ours) // 4)].sum() <= theirs[0] * (1 + 1e-9),
-        sized("8 numbers", "mixed"),
+        sized("mixed", sizes=SMALL),
     ),
     "k-means": Contest(
         scoring("kmeans"),
         {"scikit-learn": [("k_means",)]},
         lambda ours, theirs, *_: ours.mean() > theirs - 0.02,
-        sized("8 numbers", "mixed", sizes=SMALL),
+        sized("mixed", sizes=SMALL),
     ),
     "Mantel": Contest(
         scoring("mantel"), {"refit loop": [("mantel_loop",)]}, close(1e-6), sized("4 numbers", sizes=(593,))
@@ -180,8 +180,9 @@ CONTESTS = {
     "whole process": Contest(
         partial(whole_process, "with_effortframe.py"),
         {"pandas stack": [("with_pandas.py",)]},
-        as_accurate(1.1),
-        sized(GAPPY[0]),
+        lambda ours, theirs, frame, _: log_error(ours, frame) <= 1.1 * log_error(theirs, frame),
+        sized(GAPPY[0], sizes=SMALL),
+        NEW,
     ),
 }
 
@@ -197,34 +198,35 @@ def _setup(contest: str, variant: tuple[str, ...] | None, table: str, n: int, se
     return partial(getattr(peers, variant[0]), *variant[1:], frame)
 
 
+def _errors(contest: Contest, variant: tuple[str, ...], table: str, n: int, seed: int) -> str:
+    from benchmarks import peers
+
+    frame = TABLES[table](n + HELD_OUT, seed)
+    ours, theirs = (log_error(job(frame, new=HELD_OUT), frame) for job in (contest.ours, getattr(peers, variant[0])))
+    return f"log error {ours:.3f} against {theirs:.3f}"
+
+
 def rows(only: list[str], sizes: list[int], seed: int) -> Iterator[list[str]]:
+    if not (with_r := shutil.which("Rscript")):
+        print("Rscript is not on the PATH, so the R peers are skipped.", file=sys.stderr)
     yield ["Job", "Data", "Rows", "effortframe", "Peer", "Its time", "Ratio", "Same answer"]
     for name, contest in CONTESTS.items():
+        present = {label: variants for label, variants in contest.peers.items() if with_r or variants[0][0] != "in_r"}
         for table, n in contest.runs:
-            if (only and name not in only) or n > max(sizes):
+            if (only and name not in only) or n > max(sizes) or not present:
                 continue
-            count = n + NEW * (name in ("default estimate", "analogy", "whole process"))
+            count = n + contest.new
             ours = measure(_setup, name, None, table, count, seed)
-            for label, variants in contest.peers.items():
+            for label, variants in present.items():
                 peer = min(
                     (measure(_setup, name, variant, table, count, seed) for variant in variants),
                     key=lambda timing: timing.seconds,
                 )
-                same = (
-                    "-"
-                    if peer.stopped
-                    else "yes"
-                    if contest.check(ours.answer, peer.answer, TABLES[table](count, seed), seed)
-                    else "NO"
-                )
-                bound = "over " * peer.stopped
-                yield [
-                    name,
-                    table,
-                    f"{n:,}",
-                    shown(ours.seconds),
-                    label,
-                    bound + shown(peer.seconds),
-                    f"{bound}{peer.seconds / ours.seconds:,.1f}x",
-                    same,
-                ]
+                if peer.stopped or ours.stopped:
+                    same = "-"
+                elif contest.check is None:
+                    same = _errors(contest, variants[0], table, n, seed)
+                else:
+                    same = "yes" if contest.check(ours.answer, peer.answer, TABLES[table](count, seed), seed) else "NO"
+                ratio = "over " * peer.stopped + f"{peer.seconds / ours.seconds:,.1f}x"
+                yield [name, table, f"{n:,}", shown(ours), label, shown(peer), ratio, same]

@@ -1,15 +1,18 @@
-"""Start-up and loading, each beside the least that it could cost."""
+"""What a job costs beside a simpler one of effortframe's own, or beside the least that it could cost."""
 
 import itertools
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import effortframe as ef
-from benchmarks.timing import measure, shown
+from benchmarks.timing import Timing, measure, shown
+from benchmarks.verbs import in_polars, in_shell, in_sql
+from effortframe.datasets import FEATURES
 
 
 def _python(*arguments: str) -> Callable[[], Any]:
@@ -33,15 +36,70 @@ def _loading(ours: bool, n: int, seed: int) -> Callable[[], Any]:
     return call
 
 
+def _backtesting(on_dask: bool, n: int, seed: int) -> Callable[[], Any]:
+    """Starting the two workers, and their imports, are not timed."""
+    import joblib
+    from distributed import Client, LocalCluster
+
+    frame = ef.datasets.sample(n, seed)
+    if on_dask:
+        Client(LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"))
+
+    def call(frame: Any = frame) -> Any:
+        with joblib.parallel_config(backend="dask" if on_dask else "sequential"):
+            return frame.effort.backtest(FEATURES, folds=10, repeats=4)["estimate"].to_list()
+
+    call(frame.head(50))
+    return call
+
+
 def rows(only: list[str], sizes: list[int], seed: int) -> Iterator[list[str]]:
-    yield ["Job", "effortframe", "Floor", "Its time"]
-    polars = shown(measure(_python, "-c", "import polars").seconds)
-    yield ["import effortframe", shown(measure(_python, "-c", "import effortframe").seconds), "import polars", polars]
-    yield [
-        "effortframe --help",
-        shown(measure(_python, "-m", "effortframe", "--help").seconds),
-        "import polars",
-        polars,
+    """`sizes` are those of a short, a medium, a long and a very long history."""
+    short, medium, long, longest = (sorted(sizes) + [max(sizes)] * 3)[:4]
+    estimate = (in_polars, "estimate auto", medium, seed)
+    jobs: list[
+        tuple[Any, ...]
+    ] = [  # a name, its rows, its call, what it stands beside, and the calls that make that up
+        *(
+            (f"{name}, with gaps", medium, (in_polars, f"estimate {name}", medium, seed), "estimate", estimate)
+            for name in ("analogy", "regression")
+        ),
+        *(
+            (name, medium, (in_polars, name, medium, seed), "estimate", estimate)
+            for name in ("backtest", "portfolio by", "forecast")
+        ),
+        ("five projects and others", 2 * medium, (in_polars, "estimate with others", 2 * medium, seed), "-"),
+        *(("compare_imputers", n, (in_polars, "compare_imputers", n, seed), "-") for n in (short, medium)),
+        ("effortframe report", medium, (in_shell, "report", medium, seed), "-"),
+        (
+            "40 folds on two Dask workers",
+            medium,
+            (_backtesting, True, medium, seed),
+            "serially",
+            (_backtesting, False, medium, seed),
+        ),
+        *(
+            (name, longest, (in_polars, name, longest, seed), f"{long:,} rows", (in_polars, name, long, seed))
+            for name in ("estimate auto", "impute knn euclidean", "flag_outliers mantel")
+        ),
+        *(
+            (
+                f"{name} in SQL",
+                longest,
+                (in_sql, name, longest, seed),
+                "Polars and one scan",
+                (in_polars, name, longest, seed),
+                (in_sql, "scan", longest, seed),
+            )
+            for name in ("prepare", "quality", "impute median", "flag_outliers cooks")
+        ),
+        ("load", longest, (_loading, True, longest, seed), "CREATE TABLE AS", (_loading, False, longest, seed)),
+        ("import", 0, (_python, "-c", "import effortframe"), "import polars", (_python, "-c", "import polars")),
     ]
-    ours, floor = (shown(measure(_loading, own, max(sizes), seed).seconds) for own in (True, False))
-    yield [f"load {max(sizes):,} projects", ours, "CREATE TABLE AS", floor]
+    timed = cache(measure)
+    yield ["Job", "Rows", "Time", "Beside", "Its time", "Times as long"]
+    for name, n, call, beside, *calls in jobs:
+        if not only or name in only:
+            own, other = timed(*call), Timing(sum(timed(*each).seconds for each in calls))
+            figures = [shown(other), f"{own.seconds / other.seconds:.1f}"] if calls else ["-", "-"]
+            yield [name, f"{n:,}" if n else "-", shown(own), beside, *figures]

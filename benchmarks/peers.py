@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import lightgbm
 import numpy as np
 import polars as pl
 import statsmodels.api as sm
@@ -16,7 +17,7 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.metrics import silhouette_samples
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
@@ -24,6 +25,7 @@ from benchmarks.data import NEW, features
 from benchmarks.timing import Reported
 from effortframe.core.arrays import Floats, Ints
 from effortframe.core.threads import cores
+from effortframe.evaluation.splits import random_splits
 
 
 def matrix(frame: pl.DataFrame, drop_first: bool = False) -> Floats:
@@ -127,11 +129,35 @@ def analogy(search: str, frame: pl.DataFrame) -> tuple[Floats, Floats, Ints]:
 
 
 def grid_search(frame: pl.DataFrame) -> Floats:
-    search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": range(1, 21)}, scoring="neg_mean_squared_error")
-    x, size = MinMaxScaler().fit_transform(matrix(frame)), frame["size"].to_numpy()
-    return size * cross_val_predict(search, x, frame["effort"].to_numpy() / size, cv=KFold(10), n_jobs=cores())
+    """On effortframe's folds, and with its rule for k: the least leave-one-out squared error of the effort.
+
+    One giant project can decide that rule, so scoring the rates, or by five inner folds, may choose a very different k.
+    """
+    x, size = matrix(frame), frame["size"].to_numpy()
+    rate, estimates = frame["effort"].to_numpy() / size, np.empty(frame.height)
+    for split in random_splits(np.arange(frame.height), "kfold", 10, 1, 0):
+        past = np.setdiff1d(np.arange(frame.height), split.held)
+
+        def left_out(model: KNeighborsRegressor, _: Floats, rates: Floats, sizes: Floats = size[past]) -> float:
+            return -(((model.predict(None) - rates) * sizes) ** 2).sum()
+
+        points, whole = MinMaxScaler().fit(x[past]).transform(x), [(np.arange(len(past)),) * 2]
+        search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": range(1, 21)}, scoring=left_out, cv=whole)
+        estimates[split.held] = search.fit(points[past], rate[past]).predict(points[split.held]) * size[split.held]
+    return estimates
 
 
-def forest(frame: pl.DataFrame) -> Floats:
+def forest(frame: pl.DataFrame, new: int = NEW) -> Floats:
     x, model = matrix(frame), RandomForestRegressor(100, min_samples_leaf=2, n_jobs=cores(), random_state=0)
-    return np.exp(model.fit(x[:-NEW], frame["effort"].log()[:-NEW]).predict(x[-NEW:]))
+    return np.exp(model.fit(x[:-new], frame["effort"].log()[:-new]).predict(x[-new:]))
+
+
+def quantile_boosting(frame: pl.DataFrame, new: int = NEW) -> Floats:
+    """The median, though the ends of an 80% range are fitted and predicted too. The data is binned only once."""
+    table = frame.select(features(frame))
+    text = [index for index, dtype in enumerate(table.dtypes) if dtype == pl.String]
+    x = table.with_columns(pl.col(pl.String).rank("dense")).cast(pl.Float64).to_numpy()
+    data = lightgbm.Dataset(x[:-new], frame["effort"].log().to_numpy()[:-new], categorical_feature=text)
+    settings = {"objective": "quantile", "num_threads": cores(), "verbose": -1}
+    figures = [lightgbm.train({**settings, "alpha": alpha}, data, 100).predict(x[-new:]) for alpha in (0.1, 0.5, 0.9)]
+    return np.exp(figures[1])

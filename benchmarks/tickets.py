@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,7 @@ from benchmarks.timing import measure, shown
 from effortframe.core.arrays import Floats
 
 CATEGORIES, TEXTS = ["issue_type", "priority", "assignee"], ["summary", "description"]
-RUNS = [(2_000, "one line"), (2_000, "a paragraph"), (2_000, "a paragraph, 100 of 1 MB")]
-RUNS += [(100_000, "one line"), (100_000, "a paragraph")]
+DESCRIPTIONS = ["one line", "a paragraph", "a paragraph, 100 of 1 MB"]
 
 
 def tickets(n: int, description: str, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -68,17 +68,17 @@ def _setup(job: Callable[..., Floats], n: int, description: str, seed: int) -> C
 
 def rows(only: list[str], sizes: list[int], seed: int) -> Iterator[list[str]]:
     yield ["Tickets", "Description", "effortframe", "Memory", "LightGBM", "Ratio", "Log error", "LightGBM's"]
-    for n, description in RUNS:
-        if n > max(sizes) or (only and "tickets" not in only):
+    for n, description in product(sizes, DESCRIPTIONS):
+        if (n > min(sizes) and "1 MB" in description) or (only and description not in only):
             continue
         ours, peer = (measure(_setup, job, n, description, seed) for job in (with_effortframe, with_lightgbm))
         actual, bound = tickets(n, description, seed)[1]["effort"].to_numpy(), "over " * peer.stopped
         yield [
             f"{n:,}",
             description,
-            shown(ours.seconds),
+            shown(ours),
             f"{ours.megabytes:,.0f} MB",
-            bound + shown(peer.seconds),
+            shown(peer),
             f"{bound}{peer.seconds / ours.seconds:,.1f}x",
             *("-" if own.stopped else f"{np.abs(np.log(own.answer / actual)).mean():.3f}" for own in (ours, peer)),
         ]

@@ -74,5 +74,6 @@ def peak(status: str) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
-def shown(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+def shown(timing: Timing) -> str:
+    seconds = timing.seconds
+    return "over " * timing.stopped + (f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms")

@@ -97,15 +97,27 @@ def test_processes_give_the_serial_result():
     )
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:.*could not be estimated:effortframe.DataWarning")
 def test_a_dask_cluster_gives_the_serial_result():
     from distributed import Client, LocalCluster, get_task_stream
 
+    others = ef.datasets.sample(90, seed=1).with_columns(source=pl.int_range(90) % 3)
+    tickets = ef.datasets.tracker(80).filter("finished").drop_nulls("effort")
+    calls = [
+        lambda: FRAME.effort.backtest(FEATURES, PIPELINE),
+        lambda: DATED.effort.backtest(FEATURES, totals="1y", folds=3),
+        lambda: DATED.effort.backtest(FEATURES, outcome="duration", folds=3),
+        lambda: FRAME.head(12).effort.backtest(FEATURES, others=others, folds=3),
+        lambda: tickets.effort.backtest(["summary", "components", "issue_type"], folds=3),
+        lambda: FRAME.effort.rank_features(["language"], folds=3),
+    ]
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with cluster, Client(cluster), get_task_stream() as stream, joblib.parallel_config(backend="dask"):
-        spread = FRAME.effort.backtest(FEATURES, PIPELINE)
-    assert stream.data
-    assert_frame_equal(spread, FRAME.effort.backtest(FEATURES, PIPELINE), check_exact=True)
+    with cluster, Client(cluster):
+        for call in calls:
+            with get_task_stream() as stream, joblib.parallel_config(backend="dask"):
+                spread = call()
+            assert stream.data
+            assert_frame_equal(spread, call(), check_exact=True)
 
 
 def test_an_interrupt_stops_the_run_and_leaves_it_usable(monkeypatch):
