@@ -19,13 +19,13 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
     """The residuals of the fit whose `h` smallest squared residuals have the least sum that was found."""
     n, rng = len(y), np.random.default_rng(seed)
     # Several fits can be equally good, and the rounding error of another unit must not choose among them.
-    x, unit = np.ascontiguousarray((orthonormal * np.sqrt(n)).round(9)), float(np.ptp(y)) or 1.0
-    y, rank = ((y - np.median(y)) / unit).round(9), x.shape[1]
+    x, unit = np.multiply(orthonormal, np.sqrt(n), order="C"), float(np.ptp(y)) or 1.0
+    x, y, rank = x.round(9, out=x), ((y - np.median(y)) / unit).round(9), x.shape[1]
     shuffled = rng.permutation(n)
     # Each start costs rank ** 3, and on a wide design a random subset is hardly ever clean anyway.
     starts = int(np.clip(2e6 / rank**3, 2, STARTS))
     picks = shuffled[rng.integers(min(n, SAMPLES[-1]), size=(starts, rank + 1))]
-    fits = _solve(x[picks].transpose(0, 2, 1) @ x[picks], np.einsum("sij,si->sj", x[picks], y[picks]), 1e-6)
+    fits = np.vstack([_fits_to(x[picks[part]], y[picks[part]]) for part in blocks(starts, rank * rank, 1 << 15)])
     fits[0] = product(y, x) / n
     for size, survivors in zip(SAMPLES, SURVIVORS, strict=True):
         rows = shuffled[: max(size, 10 * rank)]
@@ -41,8 +41,8 @@ def least_trimmed_squares(orthonormal: Floats, y: Floats, h: int, seed: int) -> 
 
 def _anchored(x: Floats, residuals: Floats, h: int) -> Floats:
     """An exact fit can leave a whole category out, and its coefficient to chance. Its middle row then sets it."""
-    inside = np.argpartition(residuals**2, h - 1)[:h]
-    roots, axes = np.linalg.eigh(product(x[inside].T, x[inside]))
+    inside = x.take(np.argpartition(residuals**2, h - 1)[:h], axis=0)
+    roots, axes = np.linalg.eigh(product(inside.T, inside))
     loose = x @ axes[:, roots < 1e-8]
     while len(rows := np.flatnonzero(np.vecdot(loose, loose) > 1e-8)):
         rows = rows[np.abs(loose[rows] - loose[rows[0]]).max(axis=1) < 1e-6]
@@ -52,17 +52,25 @@ def _anchored(x: Floats, residuals: Floats, h: int) -> Floats:
     return residuals
 
 
+def _fits_to(x: Floats, y: Floats) -> Floats:
+    return _solve(x.mT @ x, np.einsum("sij,si->sj", x, y), 1e-6)
+
+
 def _solve(gram: Floats, moment: Floats, ridge: float = _RIDGE) -> Floats:
-    return np.asarray(np.linalg.solve(gram + ridge * np.eye(gram.shape[-1]), moment[..., None])[..., 0], dtype=float)
+    """Spoils `gram`."""
+    np.einsum("...ii->...i", gram)[...] += ridge
+    return np.asarray(np.linalg.solve(gram, moment[..., None])[..., 0], dtype=float)
 
 
 def _concentrate(x: Floats, y: Floats, h: int, fits: Floats, steps: int) -> tuple[Floats, Floats]:
     """Refit each start to its `h` best rows, a few times. Returns the fits and their objectives."""
+    x, (squares, ordered) = np.asfortranarray(x), np.empty((2, len(fits), len(y)))
     for step in range(steps + 1):
-        squares = (y - product(fits, x.T)) ** 2
-        ordered = np.partition(squares, h - 1, axis=1)
+        np.subtract(product(fits, x.T, out=squares), y, out=squares)
+        ordered[:] = np.square(squares, out=squares)
+        ordered.partition(h - 1, axis=1)
         if step < steps:
-            inside = (squares <= ordered[:, h - 1 : h]).astype(float)
+            inside = np.less_equal(squares, ordered[:, h - 1 : h], out=squares, casting="unsafe")
             fits = _solve(_grams(x, inside), product(inside, x * y[:, None]), 1e-8)
     return fits, ordered[:, :h].sum(axis=1)
 
@@ -71,10 +79,12 @@ def _grams(x: Floats, weights: Floats) -> Floats:
     rank = x.shape[1]
     if len(weights) < rank:
         return np.array([product(x.T * row, x) for row in weights])
-    total = np.zeros((len(weights), rank * rank))
-    for rows in blocks(len(x), rank * rank, max(1 << 15, 32 * rank * rank)):
-        total += product(weights[:, rows], (x[rows, :, None] * x[rows, None, :]).reshape(-1, rank * rank))
-    return total.reshape(-1, rank, rank)
+    i, j = np.triu_indices(rank)
+    total, grams = np.zeros((len(weights), len(i))), np.empty((len(weights), rank, rank))
+    for rows in blocks(len(x), len(i), max(1 << 15, 32 * len(i))):
+        total += product(weights[:, rows], (x.T[i, rows] * x.T[j, rows]).T)
+    grams[:, i, j] = grams[:, j, i] = total
+    return grams
 
 
 def _polish(x: Floats, y: Floats, h: int, fit: Floats) -> Floats:
@@ -93,9 +103,10 @@ def _polish(x: Floats, y: Floats, h: int, fit: Floats) -> Floats:
             if not _exchange(x, residuals, wanted, gram):
                 break
         changed = np.flatnonzero(wanted != inside)
-        signed = x[changed].T * np.where(wanted[changed], 1, -1)
-        gram, moment, inside = gram + product(signed, x[changed]), moment + product(signed, y[changed]), wanted
-        residuals = y - product(x, _solve(gram, moment))
+        moved = x.take(changed, axis=0)
+        signed = moved.T * np.where(wanted[changed], 1.0, -1.0)
+        gram, moment, inside = gram + product(signed, moved), moment + product(signed, y[changed]), wanted
+        residuals = y - product(x, _solve(gram.copy(), moment))
     return np.asarray(residuals)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from effortframe.core.arrays import Floats, Ints, spaced
 from effortframe.core.design import Standardised
+from effortframe.core.threads import product
 from effortframe.data.projects import Projects
 
 SAMPLE = 2_000
@@ -28,7 +29,7 @@ def blank_levels(history: Projects) -> list[int]:
     source, matrix = np.r_[shown, -1][design.design.source], design(values)
     y = np.log(sample.effort) - offset
     y -= y.mean()
-    slopes = np.linalg.solve(matrix.T @ matrix + np.eye(matrix.shape[1]), matrix.T @ y)
+    slopes = np.linalg.solve(product(matrix.T, matrix) + np.eye(matrix.shape[1]), matrix.T @ y)
     residual = y - matrix @ slopes
     variance = float(residual @ residual) / max(len(y) - matrix.shape[1] / 2, 1) + 1e-4
     for column in candidates.tolist():

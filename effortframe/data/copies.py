@@ -10,6 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from effortframe.core.arrays import Floats, Ints
+from effortframe.core.threads import product
 from effortframe.data.projects import Projects
 
 MOST_COPIES = 50  # more equal rows than this are a routine, not a team
@@ -62,7 +63,7 @@ def _copies(cell: Ints, effort: Floats, size: Floats) -> Ints:
         ]
     )
     chance = share * np.bincount(own)[own]
-    limit = 0.5 if count @ (count - 1) > EXCESS * (count * share) @ (rows_in_cell - 1) else UNLIKELY
+    limit = 0.5 if product(count, count - 1) > EXCESS * product(count * share, rows_in_cell - 1) else UNLIKELY
     copied = (chance < limit) & (count <= MOST_COPIES)
     # Among thousands of rows, a few unlikely coincidences are to be expected.
     copied &= (count - 1)[copied].sum() > EXCESS * chance[copied].sum()

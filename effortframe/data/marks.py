@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Bools, Floats, Ints
+from effortframe.core.arrays import Bools, Floats, Ints, runs
 from effortframe.data.names import DROPPED, find
 from effortframe.errors import DataError, Option
 
@@ -92,8 +92,11 @@ def dropped_column(height: int, rows: Ints, log_factors: Floats) -> pl.Series:
     >>> dropped_column(3, np.array([2, 2]), np.log([0.25, 3])).to_list()
     [None, None, 'x0.25 x3']
     """
-    words: dict[int, list[str]] = {}
-    for row, factor in zip(rows.tolist(), np.exp(log_factors.clip(-99, 99)).tolist(), strict=True):
-        words.setdefault(row, []).append(f"x{factor:.3g}")
     column = pl.Series(DROPPED, [None], pl.String).new_from_index(0, height)
-    return column.scatter(sorted(words), [" ".join(words[row]) for row in sorted(words)]) if words else column
+    if not len(rows):
+        return column
+    order, edges = runs(rows)
+    # One template for all the cells is several times as quick as formatting each.
+    template = "\n".join([" ".join(["x%.3g"] * count) for count in np.diff(edges).tolist()])
+    cells = template % tuple(np.exp(log_factors[order].clip(-99, 99)).tolist())
+    return column.scatter(rows[order[edges[:-1]]], cells.split("\n"))

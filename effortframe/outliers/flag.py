@@ -16,7 +16,7 @@ from effortframe.outliers import DETECTORS
 from effortframe.outliers.base import Findings
 from effortframe.registry import Spec, check_count
 
-SAMPLE = 2_000
+SAMPLE = 500
 
 
 def flag_outliers(
@@ -64,13 +64,16 @@ def _stand_ins(frame: pl.DataFrame, projects: Projects, flagged: Bools) -> pl.Se
     hosts, factors = projects.origin.dropped or (np.empty(0, np.intp), np.empty(0))
     judged = projects.measured & projects.complete
     if flagged.any() and (kept := np.flatnonzero(judged & ~flagged)).size:
-        gone, logged = np.flatnonzero(flagged), projects.logged()
+        gone = np.flatnonzero(flagged)
+        kept = kept[spaced(len(kept), max(SAMPLE, 2 * len(gone)))]  # enough hosts for each to carry about one
+        logged = projects.take(rows := np.sort(np.r_[kept, gone])).logged()
+        kept, gone = np.searchsorted(rows, kept), np.searchsorted(rows, gone)
         fitted = _trend(logged, kept[spaced(len(kept), SAMPLE)])
         kept = kept[np.argsort(np.rint((fitted[kept] - fitted[kept[0]]) * 1e7), kind="stable")]
         host = kept[np.searchsorted(fitted[kept], fitted[gone] - 1e-6).clip(0, len(kept) - 1)]
         residual, moved, shift = logged.effort - fitted, np.arange(frame.height), np.zeros(frame.height)
-        moved[projects.rows[gone]], shift[projects.rows[gone]] = projects.rows[host], residual[gone] - residual[host]
-        hosts = np.r_[hosts, projects.rows[gone]]
+        moved[logged.rows[gone]], shift[logged.rows[gone]] = logged.rows[host], residual[gone] - residual[host]
+        hosts = np.r_[hosts, logged.rows[gone]]
         hosts, factors = moved[hosts], np.r_[factors, np.zeros(len(gone))] + shift[hosts]
     return dropped_column(frame.height, hosts, factors)
 
