@@ -36,6 +36,7 @@ WHOLE = 600  # up to this many rows form one block
 STEPS = 7
 SAMPLE, THIN_BLOCK = 768, 48  # the rows that choose the settings for a longer history, and their blocks
 THIN_STEPS, CLOSE_STEPS = 2, 4
+CLIMBING_TERMS = 60  # of each category's levels
 BLOCK = 96
 INFORMING, ROWS_PER_TERM = 16_000, 50  # the rows that decide the shared coefficients
 SCALE_SAMPLE, RULE_SAMPLE = 3_000, 12_000  # the rows that fix the scales and knots, and that find the steps

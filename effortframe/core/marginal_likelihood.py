@@ -40,10 +40,16 @@ class Problem:
     def partition(self, logs: Floats, most: int) -> Partition:
         return Partition.of(self.settings(logs).place(self.inputs), most)
 
-    def take(self, rows: Ints) -> "Problem":
-        """With the basis worked out once, for the many steps of a climb."""
+    def take(self, rows: Ints) -> tuple["Problem", Ints]:
+        """For the many steps of a climb: with the basis worked out once, and only a few of its rare columns, which
+        are enough to learn their variance. Also returns the columns that it keeps."""
         inputs = self.inputs.take(rows)
-        return Problem(np.asarray, self.group, inputs._replace(raw=self.basis(inputs.raw)), self.y[rows])
+        matrix = self.basis(inputs.raw)
+        support = np.count_nonzero(matrix, axis=0)
+        order = np.lexsort([-support, self.group])
+        place = np.arange(len(order)) - np.searchsorted(self.group[order], self.group[order])
+        kept = np.sort(order[place < tuned.CLIMBING_TERMS])
+        return Problem(np.asarray, self.group[kept], inputs._replace(raw=matrix.take(kept, axis=1)), self.y[rows]), kept
 
     def process(self, partition: Partition, logs: Floats, inflation: Floats, **options: Any) -> Process:
         return Process(self.basis, self.inputs, self.y, partition, self.settings(logs), inflation, **options)
@@ -52,7 +58,7 @@ class Problem:
 def learn(problem: Problem, prior: Belief, every_row: bool) -> tuple[Process, float]:
     """The fitted process, and how many of its settings the data decided. `every_row` is for all their residuals."""
     n = len(problem.y)
-    sample = problem.take(spaced(n, tuned.SAMPLE))
+    sample, kept = problem.take(spaced(n, tuned.SAMPLE))
     if n <= tuned.WHOLE:
         belief, last = _climb(sample, partition := sample.partition(prior.mean, n), prior, tuned.STEPS)
         process = problem.process(partition, belief.mean, last.reweighted())
@@ -61,7 +67,8 @@ def learn(problem: Problem, prior: Belief, every_row: bool) -> tuple[Process, fl
         belief = _up_close(problem, belief, prior)
         partition = problem.partition(belief.mean, tuned.BLOCK)
         informing = 2 * n if every_row else max(tuned.INFORMING, tuned.ROWS_PER_TERM * len(problem.group))
-        process = problem.process(partition, belief.mean, np.ones(n), pilot=last.coefficients, most_rows=informing)
+        pilot = np.bincount(kept, last.coefficients, len(problem.group)).astype(float)
+        process = problem.process(partition, belief.mean, np.ones(n), pilot=pilot, most_rows=informing)
     return process, float(len(prior.mean) - np.trace(np.linalg.solve(belief.precision, prior.precision)))
 
 
@@ -75,7 +82,7 @@ def _up_close(problem: Problem, belief: Belief, prior: Belief) -> Belief:
     precision[:shared, :shared] = belief.precision[:shared, :shared]
     close = Partition(np.arange(rows.size).reshape(rows.shape), partition.real[chosen], [])
     steps = tuned.STEPS if long else tuned.CLOSE_STEPS
-    return _climb(problem.take(rows.ravel()), close, Belief(belief.mean, precision), steps)[0]
+    return _climb(problem.take(rows.ravel())[0], close, Belief(belief.mean, precision), steps)[0]
 
 
 def _climb(problem: Problem, partition: Partition, prior: Belief, steps: int) -> tuple[Belief, Process]:

@@ -21,9 +21,8 @@ class UnknownInputs:
 
     def of_cells(self, unknown: Bools) -> Floats:
         columns = np.flatnonzero(unknown.any(axis=0)).tolist()
-        for column in columns:
-            if column not in self._influences:
-                self._influences[column] = self._influence(column) + LEAST_SHARE * self._usual
+        if fresh := [column for column in columns if column not in self._influences]:
+            self._influences |= zip(fresh, (self._influence(fresh) + LEAST_SHARE * self._usual).tolist(), strict=True)
         return np.asarray(unknown[:, columns] @ np.array([self._influences[column] for column in columns]), dtype=float)
 
     def of_size(self, new: Projects) -> Floats:
@@ -32,18 +31,18 @@ class UnknownInputs:
         outside = np.fmax(np.log(np.maximum(past.min() / new.size, new.size / past.max())), 0)
         return np.asarray((SIZE_EXPONENT * outside) ** 2)
 
-    def _influence(self, column: int) -> float:
-        """How much the log estimate varies with a feature, less the share that the other numbers give away."""
-        probes, baseline = self._probes
-        values = probes.values.copy()
-        values[:, column] = values[np.random.default_rng(0).permutation(len(values)), column]
-        moved = self._log_estimate(probes.with_values(values))
-        return float(((moved - baseline) ** 2).mean() / 2 * self._own_share[column])
-
-    @cached_property
-    def _probes(self) -> tuple[Projects, Floats]:
-        probes = self._history.take(spaced(len(self._history), PROBES))
-        return probes, self._log_estimate(probes)
+    def _influence(self, columns: list[int]) -> Floats:
+        """How much the log estimate varies with each feature, less the share that the other numbers give away."""
+        rows = spaced(len(self._history), PROBES)
+        probes, shuffle = (
+            self._history.take(np.tile(rows, 1 + len(columns))),
+            np.random.default_rng(0).permutation(len(rows)),
+        )
+        values = probes.values.reshape(1 + len(columns), len(rows), -1).copy()
+        for copy, column in enumerate(columns, 1):
+            values[copy, :, column] = values[0, shuffle, column]
+        logs = self._log_estimate(probes.with_values(values.reshape(len(probes), -1))).reshape(-1, len(rows))
+        return np.asarray(((logs[1:] - logs[0]) ** 2).mean(axis=1) / 2 * self._own_share[columns])
 
     @cached_property
     def _own_share(self) -> Floats:
