@@ -40,7 +40,9 @@ def with_dates(export: pl.DataFrame, options: Mapping[str, Any]) -> pl.DataFrame
     preset = _tracker(options)
     headers = [header for name in fields.DATES for header in preset.columns.get(name, ())]
     headers += [options[role] for role in ("start", "finish") if role in options]
-    names = matching(export.columns, [*headers, *(preset.tickets.updated if preset.tickets else ())])
+    names = matching(
+        export.columns, [*headers, *([*rules.updated, *rules.done_at] if (rules := preset.tickets) else ())]
+    )
     if not export.height or not (texts := [export[name] for name in names if export.schema[name] == pl.String]):
         return export
     table = Table(pl.DataFrame(texts), pl.int_range(1, export.height + 1, eager=True))

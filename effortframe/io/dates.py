@@ -9,7 +9,7 @@ from effortframe.data.serials import from_serials
 from effortframe.io.months import hours_ahead, month_numbers
 
 LETTERS = r"[^\x00-\x40\x5b-\x60\x7b-\xb4\xb6-\xbf]+"  # with their combining marks, alike in Python and in Polars
-WORD = f"(?:de |d')?(?:{LETTERS}(?: ?[0-9]{{1,2}})??|[0-9]{{1,2}}[月월])"
+WORD = f"(?:de |d')?(?:{LETTERS}[.]{LETTERS}|{LETTERS}(?: ?[0-9]{{1,2}})??|[0-9]{{1,2}}[月월])"
 YEAR = "(?:[0-9]{4}|[0-9]{2})"
 DAY = "[0-9]{1,2}(?:st|nd|rd|th|er)?"
 SPELLINGS = "|".join(
@@ -17,6 +17,7 @@ SPELLINGS = "|".join(
         "[0-9]{4}(?:[-/]|[.年년] ?)[0-9]{1,2}(?:[-/]|[.月월] ?)[0-9]{1,2}[.日일]?",
         f"[0-9]{{1,2}}[-/][0-9]{{1,2}}[-/]{YEAR}",
         r"[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}",  # but not a version such as 1.2.10
+        "[0-9]{2}[a-z]{3}[0-9]{4}",
         f"{DAY}[-/. ]+{WORD}[-/., ]+(?:de )?{YEAR}",
         f"[0-9]{{4}}[-/. ]+{LETTERS}[-/. ]+[0-9]{{1,2}}[.]?",
         f"{LETTERS}[-/. ]+{DAY}(?:[-/, ]+[0-9]{{4}}|(?:[-/]|,? )[0-9]{{2}})",
@@ -27,11 +28,11 @@ ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "ce
 ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "msk": 3, "jst": 9}
 ZONES |= {"kst": 9, "sgt": 8, "hkt": 8, "awst": 8, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}
 DATE = re.compile(
-    rf"(?i)^(?:{LETTERS}\.?,? )??(?P<date>{SPELLINGS})"
+    rf"(?i)^(?:{LETTERS}\.?,? )??(?P<date>{SPELLINGS})(?:\s?[\u0433\u0440]?\.)?"  # Slavic dates end in "year."
     rf"(?:(?:t|,? +(?:at )?)(?:(?P<before>{LETTERS}) ?)?"
     r"(?P<time>[0-9]{1,2}[:.][0-9]{2}(?:[:.][0-9]{2}(?:[.,][0-9]+)?)?)"
-    rf"(?:\s?(?P<after>{HALF}))??\s?(?P<zone>{'|'.join(ZONES)})? ?"
-    r"(?:(?P<hours>[+-][0-9]{1,2})(?::?(?P<minutes>[0-9]{2}))?)?(?: ?[(\[].*[)\]])?)?$"
+    rf"(?:\s?(?P<after>{HALF}))??\s?(?:\(?(?P<zone>{'|'.join(ZONES)}))? ?"
+    r"(?:(?P<hours>[+-][0-9]{1,2})(?::?(?P<minutes>[0-9]{2}))?(?: [a-z]{3,5})?)?(?:\)| ?[(\[].*[)\]])?)?$"
 )
 YEAR_LAST = r"^(\w{3} \w{3} +[0-9]{1,2}) ([0-9:]{8}(?: \S+)?) ([0-9]{4})$"
 """Java, Git and C put the year after the time."""
@@ -93,6 +94,8 @@ def parse_dates(
 def _days(text: pl.Series, year_first: bool, locale: str | None) -> pl.DataFrame:
     """Dates without their times: one column with the day first, and one with the month first."""
     text = text.str.replace(r"([0-9])(?:st|nd|rd|th|er)\b", "$1").str.replace_all(r"\bde |\bd'", "")
+    text = text.str.replace(r"(\p{Thai})\.(\p{Thai})", "$1$2")
+    text = text.str.replace("^([0-9]{2})([a-z]{3})([0-9]{4})$", "$1-$2-$3")  # SAS and Stata
     text = text.str.replace("^([0-9]{4})[年년] ?([0-9]+)[月월]", "$1-$2-").str.strip_chars_end(".日일")
     text = text.str.replace(f"^([0-9]+)/{LETTERS} ?([0-9]+)/|^([0-9]+)/([0-9]+)[月월]/", "$1$3.$2$4.")  # "thg 8", "8月"
     word, date = text.str.extract(f"({LETTERS})"), pl.col("date")

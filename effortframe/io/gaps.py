@@ -8,7 +8,28 @@ from effortframe.errors import warn
 from effortframe.io.table import Table, located
 
 GAPS = ["?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "NULL", "null", "Null", "NaN", "nan", "NAN"]
+GAPS += [
+    "<NA>",
+    "NaT",
+    "\\N",
+    "0000-00-00",
+    "0000-00-00 00:00:00",
+    "#NV",
+    "#N/D",
+    "#N/B",
+]  # pandas, databases, Excel abroad
 FAILED_FORMULAS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"]
+FAILED_FORMULAS += [
+    "#WERT!",
+    "#BEZUG!",
+    "#VALEUR!",
+    "#¡DIV/0!",
+    "#¡VALOR!",
+    "#¡REF!",
+    "#VALOR!",
+    "#VALORE!",
+    "#WAARDE!",
+]
 
 
 def without_markers(table: Table, null_values: Sequence[str]) -> pl.DataFrame:

@@ -14,6 +14,7 @@ ID_NAME = re.compile(
 )
 FREE_NAME = re.compile(r"(?i)^(?:labels|tags|components?(?:/s)?|sprint|comment|environment)(?:_[0-9]+)?$|^custom field")
 """Fields of a tracker in which people type what they like, so that a word among numbers is no mistake."""
+SET_NAME = re.compile(r"(?i)^(?:labels|tags|component/?s|sprint|stichwörter|[eé]tiquet(?:te|a)s)(?:_[0-9]+)?$")
 PHASE = re.compile(r"(?i)analysis|plan(ning)?|spec|requirements|design|build|code|compile|review|test(ing)?|release")
 
 
@@ -33,8 +34,9 @@ def is_named_as_id(column: pl.Series) -> bool:
 
 def as_labels(column: pl.Series, first: bool) -> pl.Series:
     """Text with one spelling of each category. Ids and free text keep their case."""
-    if column.head(SAMPLE).n_unique() == SAMPLE:
-        return _composed(column) if _beyond_ascii(column) else column  # no value repeats, so this is no category
+    # Where no value repeats, it is no category. A set of labels has several columns, and several files.
+    if column.head(SAMPLE).n_unique() == SAMPLE or SET_NAME.search(column.name):
+        return _composed(column) if _beyond_ascii(column) else column
     unique = column.unique()
     if _beyond_ascii(unique):
         column = _composed(column)

@@ -16,7 +16,7 @@ SIGNS = "[$€£¥%]"
 NUMBER = re.compile(r"^[-+−$€£¥ ]*[.,]?\d[\d.,．'’\s]*(?:[eE][+-]?[0-9]+)?\s?[$€£¥%]?$")  # noqa: RUF001
 """What looks like a number under some convention."""
 LIST = "^[1-9][0-9]*(?:[,;|] ?[1-9][0-9]*)*$"
-LIST_NAME = re.compile(r"(?i)(?:sprints?|iterations?|\bids|versions|releases|depends on|predecessors)\W*$")
+LIST_NAME = re.compile(r"(?i)(?:sprints?|it[eé]rations?|\bids|versions|releases|depends on|predecessors)\W*$")
 
 
 def lists_among(numbers: Mapping[str, Mapping[str, pl.Series]], table: Table, decimal: str | None) -> list[str]:

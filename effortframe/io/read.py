@@ -86,7 +86,7 @@ def read(
     names, tables = [str(file) for file in map(os.fspath, files)], []  # type: ignore[arg-type]
     for name in names:
         with _reading([name]):
-            tables.append(_table(name, sheet, header, footer, separator, quote, encoding))
+            tables.append(read_table(name, sheet, header, footer, separator, quote, encoding))
     with _reading(names):
         parts = [part for part in zip(names, aligned(tables), strict=True) if not part[1].cells.is_empty()]
         if not parts:
@@ -113,7 +113,7 @@ def _reading(names: list[str]) -> Iterator[None]:
         raise DataError(f"Cannot read {listing(names)}. ", error) from None
 
 
-def _table(
+def read_table(
     name: str,
     sheet: str | int | None,
     header: int | None,
@@ -122,6 +122,7 @@ def _table(
     quote: str | None,
     encoding: str | None,
 ) -> Table:
+    """One file's cells, before they have types."""
     file = Path(os.path.expanduser(name))
     raw, suffix = _bytes(file), file.suffix.lower()
     if suffix in UNPACKERS:

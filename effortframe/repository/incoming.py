@@ -20,7 +20,7 @@ from effortframe.data.presets import Preset, PresetLike, preset_for
 from effortframe.errors import DataError, quietly, unknown
 from effortframe.io.header import SEARCHED_ROWS
 from effortframe.io.labels import is_named_as_id, is_phase
-from effortframe.io.read import _table, as_texts, read
+from effortframe.io.read import as_texts, read, read_table
 
 File = str | os.PathLike[str]
 Source = Frame | File | Sequence[File]
@@ -155,7 +155,7 @@ def _repeated(paths: list[File], columns: list[str], options: Mapping[str, Any])
     layout = {option: options.get(option) for option in ("sheet", "separator", "quote", "encoding")}
     for path in paths if numbered else ():
         with quietly(), suppress(DataError):
-            for row in _table(os.fspath(path), header=0, footer=0, **layout).cells.head(SEARCHED_ROWS).iter_rows():
+            for row in read_table(os.fspath(path), header=0, footer=0, **layout).cells.head(SEARCHED_ROWS).iter_rows():
                 cells = [fold(str(cell)) for cell in row]
                 found.update(name for name in numbered if cells.count(fold(name)) > 1)
     return sorted(found)

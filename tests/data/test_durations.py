@@ -38,3 +38,29 @@ def test_what_is_no_duration():
 
 def test_effort_so_far_is_a_duration_too():
     assert ef.prepare(pl.DataFrame({"size": [5], "spent": ["1d 1h"]}))["spent"][0] == 9
+
+
+@pytest.mark.parametrize(
+    ("cells", "hours"),
+    [
+        (["1,200 hrs", "800.5 hrs", "2 days?"], [1200, 800.5, 16]),
+        (["1.125h", "2.5h"], [1.125, 2.5]),
+        (["1s 2j 3h", "2s"], [59, 80]),
+        (["1s 2d", "3h"], [56, 3]),
+        (["1m 30s", "36s"], [0.025, 0.01]),
+        (["1t 2h", "2t"], [10, 16]),
+        (["2u 30m", "1 dag"], [2.5, 8]),
+        (["2 ore", "30 minuti"], [2, 0.5]),
+        (["P1DT2H0M0S", "PT26H"], [26, 26]),
+    ],
+)
+def test_other_tools_and_languages(cells, hours):
+    assert ef.prepare(pl.DataFrame({"effort": cells}))["effort"].to_list() == pytest.approx(hours)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"), [(["1.200 h", "800 h"], "decimals or for thousands"), (["2 t 30 min", "1 t"], "a number")]
+)
+def test_what_could_be_two_durations_is_refused(cells, message):
+    with pytest.raises(ef.DataError, match=message):
+        ef.prepare(pl.DataFrame({"effort": cells}))

@@ -233,3 +233,50 @@ def test_the_spring_exports(data):
     assert not {"story_points", *jira.hindsight_in(tickets)} & set(jira.features_in(tickets))
     assert {"Work Ratio", "Remaining Estimate", "Σ Time Spent", "Status", "Updated"} <= set(jira.hindsight_in(tickets))
     assert len({name.lower() for name in tickets.columns}) == tickets.width
+
+
+def test_jira_cloud_has_epics_as_parents_and_may_set_no_resolution(tmp_path):
+    (tmp_path / "cloud.csv").write_text("""\
+Summary,Issue key,Issue id,Issue Type,Status,Resolved,Time Spent,Parent,Parent key,Status Category,\
+Status Category Changed
+Shop,A-1,101,Epic,Building,,,,,In Progress,15/Jan/24 9:00 AM
+Cart,A-2,102,Story,Shipped,,3600,101,A-1,Done,19/Jan/24 9:00 AM
+Icon,A-3,103,Subtask,Shipped,17/Jan/24 9:00 AM,1800,102,A-2,Done,18/Jan/24 9:00 AM
+Pay,A-4,104,Story,Building,,,101,A-1,In Progress,20/Jan/24 9:00 AM
+""")
+    tickets = ef.prepare(ef.read(tmp_path / "cloud.csv"), preset="jira")
+    assert tickets.select("epic", "finished", pl.col("finish_date").dt.day()).rows() == [
+        (None, None, None),
+        ("A-1", True, 19),
+        ("A-1", True, 17),
+        ("A-1", False, None),
+    ]
+    assert_frame_equal(ef.prepare(tickets, preset="jira"), tickets)
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        """Résumé,Clé de ticket,État,Résolution,Création,Résolue,Temps consacré,Estimation d'origine
+Un,A-1,Terminé,Terminé,14/févr./24 9:00 AM,16/août/24 4:30 PM,5400,7200
+Deux,A-2,Terminé,Doublon,14/févr./24 9:00 AM,16/août/24 4:30 PM,600,
+Trois,A-3,À faire,,14/févr./24 9:00 AM,,,
+""",
+        """Resumen,Clave de incidencia,Estado,Resolución,Creada,Resuelta,Tiempo Trabajado,Estimación original
+Uno,A-1,Finalizada,Listo,14/ene/24 9:00 AM,16/ago/24 4:30 PM,5400,7200
+Dos,A-2,Finalizada,Duplicado,14/ene/24 9:00 AM,16/ago/24 4:30 PM,600,
+Tres,A-3,Tareas por hacer,,14/ene/24 9:00 AM,,,
+""",
+    ],
+    ids=["French", "Spanish"],
+)
+def test_jira_in_other_languages(tmp_path, export):
+    (tmp_path / "export.csv").write_text(export, encoding="utf-8")
+    frame = ef.read(tmp_path / "export.csv")
+    tickets = ef.prepare(frame, preset=presets.recognised(frame))
+    assert tickets["finished"].to_list() == [True, None, False]
+    assert tickets.select("effort", "original_estimate", "finish_date").row(0) == (
+        1.5,
+        2,
+        datetime(2024, 8, 16, 16, 30),
+    )

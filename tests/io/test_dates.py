@@ -166,3 +166,19 @@ def test_a_dates_name_settles_doubtful_spellings(read_column):
 
 def test_serial_numbers_that_prepare_is_told_are_dates(read_text):
     assert read_text("size,Kickoff\n5,45322\n").effort.prepare(start="Kickoff")["start_date"][0] == date(2024, 1, 31)
+
+
+@pytest.mark.parametrize(
+    ("cells", "hours"),
+    [
+        (["March 16, 2024 4:00 PM (GMT+2)", "March 16, 2024 4:00 PM (GMT-5)"], [14, 21]),
+        (["2024-03-16 16:00:00 +0200 CEST", "2024-03-16 16:00:00 +0000 UTC"], [14, 16]),
+        (["16 мар. 2024 \u0433., 15:00:00", "16.03.2024 \u0433. 9:00"], [15, 9]),
+        (["16. 03. 2024. 15:00", "16. 03. 2024. 9:00"], [15, 9]),
+        (["16/มี.ค./24 3:00 PM", "16/มี.ค./24 9:00 AM"], [15, 9]),
+        (["2024/3/16 下午3:00", "2024/3/16 上午9:00"], [15, 9]),
+        (["16MAR2024", "16mar2024 9:00"], [0, 9]),
+    ],
+)
+def test_other_tools_and_languages(read_column, cells, hours):
+    assert read_column(cells).to_list() == [datetime(2024, 3, 16, hour) for hour in hours]

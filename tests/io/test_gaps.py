@@ -19,3 +19,9 @@ def test_failed_formula_is_announced_unless_expected(read_column):
     with pytest.warns(ef.DataWarning, match="'#DIV/0!' in row 3"):
         assert read_column([3, "#DIV/0!"]).to_list() == [3, None]
     assert read_column([3, "#DIV/0!"], null_values=["#DIV/0!"]).to_list() == [3, None]
+
+
+@pytest.mark.parametrize("gap", ["<NA>", "\\N", "#NV", "NaT", "0000-00-00"])
+def test_gaps_of_pandas_databases_and_excel_abroad(read_column, gap):
+    assert read_column(["3", gap, "4"]).to_list() == [3, None, 4]
+    assert read_column(["2024-01-02", gap, "2024-01-03"]).dt.day().to_list() == [2, None, 3]

@@ -18,7 +18,7 @@ A-2,2,,Reopened,Open,,2024-01-01 09:00,2024-01-05 09:00,,7200,Blue
 A-4,4,1,Child,Done,Fixed,2024-01-04 09:00,2024-01-05 09:00,2024-01-05 09:00,5400,Red
 """,
     f"""{HEADER},Labels,Watchers,Watchers
-A-3,3,,Copy,Closed,Duplicate,2024-01-01 09:00,2024-01-07 09:00,2024-01-07 09:00,1800,d,Al,Bo
+A-3,3,,Copy,Closed,Duplicate,2024-01-01 09:00,2024-01-07 09:00,2024-01-07 09:00,1800,A,Al,Bo
 """,
 ]
 
@@ -34,10 +34,7 @@ def exports(tmp_path):
 def assert_same_tickets(repo, paths):
     at_once = ef.prepare(ef.read(paths), preset="jira").sort("project_id")
     stored = repo.sql("FROM projects ORDER BY project_id")
-    folded = pl.col("labels").list.eval(pl.element().str.to_lowercase())  # each file has its commonest spelling
-    assert_frame_equal(
-        stored.with_columns(folded), at_once.with_columns(folded), check_column_order=False, check_dtypes=False
-    )
+    assert_frame_equal(stored, at_once, check_column_order=False, check_dtypes=False)
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))

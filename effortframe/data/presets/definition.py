@@ -33,6 +33,7 @@ class Tickets:
     separators: Mapping[str, str] = field(default_factory=dict)
     project_in_key: bool = False
     updated: Names = ()
+    done_at: Names = ()
     own_id: Names = ()
     parent: Names = ()
     subtasks: Names = ()

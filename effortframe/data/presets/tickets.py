@@ -47,6 +47,7 @@ def imported(
     frame = _counted_once(frame, rules, chosen.get("effort", ""))
     if is_raw:
         _suggest_points(frame)
+        frame = _with_epics(_with_finishes(frame, rules), rules)
     if "finish_date" in frame:  # a ticket that was reopened may still have one
         frame = frame.with_columns(finish_date=pl.when(pl.col(STATE) != "open").then("finish_date"))
     return merged(_without_late_starts(frame), preset)
@@ -68,6 +69,7 @@ def merged(exports: pl.DataFrame | Sequence[pl.DataFrame], preset: PresetLike | 
     # Rows that were stored without the preset have no state.
     state = _from_finished(own, pl.lit("done"))
     state = pl.coalesce(STATE, state) if STATE in frame else state
+    frame = _under_parents_epics(frame, rules)
     links = matching(frame.columns, [*rules.parent, "epic"])
     live = frame.filter(state != "dropped")
     is_container = _points_to(frame, _ids(frame, rules), live, links) & frame["effort"].is_null()
@@ -80,12 +82,53 @@ def _counted_once(frame: pl.DataFrame, rules: Tickets, source: str) -> pl.DataFr
     if matching([source], rules.totals):
         included = pl.lit(_in_a_total(frame, rules))
     elif source == "story_points" and "issue_type" in frame:
-        kinds = matching(frame["issue_type"].drop_nulls().unique(), rules.subtasks)
-        included = pl.col("issue_type").is_in(kinds) & pl.col("effort").is_null()
+        included = _is_subtask(frame, rules) & pl.col("effort").is_null()
     frame = frame.with_columns(pl.when(included).then(pl.lit("dropped")).otherwise(STATE).alias(STATE))
     # On an open ticket, `effort` means what has been spent so far, which a guess is not.
     states = ["done"] if source in fields.GUESSES else ["done", "open"]
     return frame.with_columns(effort=pl.when(pl.col(STATE).is_in(states)).then("effort"))
+
+
+def _is_subtask(frame: pl.DataFrame, rules: Tickets) -> pl.Expr:
+    kinds = matching(frame["issue_type"].drop_nulls().unique(), rules.subtasks)
+    return pl.col("issue_type").is_in(kinds).fill_null(False)
+
+
+def _with_finishes(frame: pl.DataFrame, rules: Tickets) -> pl.DataFrame:
+    """A workflow that sets no resolution leaves no date of it, and such tickets would be missing from the pace."""
+    moves = [frame[name] for name in matching(frame.columns, rules.done_at) if frame[name].dtype.is_temporal()]
+    if not moves or "finish_date" not in frame:
+        return frame
+    return frame.with_columns(pl.coalesce("finish_date", pl.when(pl.col(STATE) == "done").then(pl.coalesce(moves))))
+
+
+def _parent(frame: pl.DataFrame, rules: Tickets) -> pl.Expr | None:
+    """Each ticket's link to its parent, if the export has such links, and the types and epics that go with them."""
+    links = [as_text(frame[name]) for name in matching(frame.columns, rules.parent)]
+    return pl.coalesce(links) if links and rules.subtasks and "epic" in frame and "issue_type" in frame else None
+
+
+def _with_epics(frame: pl.DataFrame, rules: Tickets) -> pl.DataFrame:
+    """Jira Cloud has no epic link: the epic is the parent of whatever is not a sub-task."""
+    if (parent := _parent(frame, rules)) is None:
+        return frame
+    is_story = pl.col("issue_type").is_not_null() & ~_is_subtask(frame, rules)
+    return frame.with_columns(pl.coalesce("epic", pl.when(is_story).then(parent)))
+
+
+def _under_parents_epics(frame: pl.DataFrame, rules: Tickets) -> pl.DataFrame:
+    """A sub-task's hours belong in the total of its parent's epic."""
+    if (parent := _parent(frame, rules)) is None or not frame["epic"].count():
+        return frame
+    stories = frame.filter(~_is_subtask(frame, rules))
+    epics = {
+        key: epic
+        for name in _ids(frame, rules)
+        for key, epic in zip(as_text(stories[name]), stories["epic"], strict=True)
+        if key
+    }
+    inherited = parent.replace_strict(epics, default=pl.col("epic"), return_dtype=pl.String)
+    return frame.with_columns(epic=pl.when(_is_subtask(frame, rules)).then(inherited).otherwise("epic"))
 
 
 def _suggest_points(frame: pl.DataFrame) -> None:
