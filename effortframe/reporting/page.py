@@ -45,7 +45,7 @@ def page(found: Findings, notices: list[DataWarning], breaches: list[str], data_
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
     )
-    filters = (text.amount, text.percent, text.shortened, counted, listing, day, lasting, signed, new_sentences)
+    filters = (text.amount, text.percent, text.shortened, counted, listing, day, lasting, chance, signed, new_sentences)
     environment.filters |= {function.__name__: function for function in filters}
     work, settings, tables, given = found.work, found.settings, found.tables, changed(found.settings)
     words = words_for("ticket" if work.tracker else "project", given.get("unit"), settings.effort or "")
@@ -100,6 +100,15 @@ def lasting(days: float, least: float | None = None, most: float | None = None) 
     unit, length = ("month", 365.25 / 12) if days >= 90 else ("week", 7) if days >= 21 else ("day", 1)
     first, last = (max(round(value / length), 1) for value in (least or days, most or days))
     return f"{first:,} to " * (first < last) + counted(last, unit)
+
+
+def chance(share: float | None) -> str:
+    """That every simulated future agreed does not make a thing certain.
+
+    >>> chance(1.0), chance(0.25)
+    ('>99%', '25%')
+    """
+    return text.percent(None if share is None else min(max(share, 0.001), 0.999))
 
 
 def signed(value: float, share: bool = False) -> str:
