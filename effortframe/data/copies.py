@@ -5,11 +5,11 @@ differ in how likely that effort was to recur by chance, which the history shows
 same rate, turns up among unlike projects, and by how coarsely efforts are recorded.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints
+from effortframe.core.arrays import Bools, Floats, Ints
 from effortframe.core.threads import product
 from effortframe.data.projects import Projects
 
@@ -19,25 +19,58 @@ TRIED = 1_000  # rows
 UNLIKELY = 0.02  # the chance of a coincidence below which equal rows are copies
 EXCESS = 2.5  # with this many times the equal pairs that chance would give, an even chance is enough
 
+WIDESPREAD = 0.25  # the share of rows that must be copies before their dates or their words may differ
+NEAR = 0.25  # copies with dates of their own are this close, in standard deviations of all the dates
+
 
 def evidence_groups(projects: Projects) -> Ints:
     """For each row, the position of the first row of which it is a copy; its own, if there is none."""
-    group, known = np.arange(len(projects)), np.flatnonzero(projects.measured)
-    effort, size = projects.effort[known], projects.size[known]
-    by_roles = _hashed([size, projects.start[known], projects.finish[known]], np.zeros(len(known), np.intp))
-    if _all_differ(by_roles, effort):
+    group = np.arange(len(projects))
+    # Running work is copied too, and each copy would be one more lower bound.
+    for known, effort in ((projects.measured, projects.effort), (projects.outcome.at_least, projects.outcome.floor)):
+        if len(rows := np.flatnonzero(known)) > 1:
+            group[rows] = rows[_groups(projects.take(known), effort[rows])]
+    return group
+
+
+def _groups(projects: Projects, effort: Floats) -> Ints:
+    group = alone = np.arange(len(projects))
+    by_size = _hashed([projects.size], np.zeros(len(projects), np.intp))
+    if _all_differ(by_size, effort):
         return group
+    by_roles = _hashed([projects.start, projects.finish], by_size)
     every, others = ~projects.is_size, ~projects.is_plain
+    numbers = every & ~projects.is_category & ~others
+
+    def firsts(roles: Ints, *features: Bools) -> Iterator[Ints]:
+        for alike_in in {tuple(np.flatnonzero(own)) for own in features}:
+            yield _tried_copies(_hashed(projects.values.T[list(alike_in)], roles), effort, projects.size)
+
     # Copies may differ in what describes the person: a category, or a number too.
-    for alike_in in {tuple(np.flatnonzero(own)) for own in (every, every & ~projects.is_category | others, others)}:
-        cell = _hashed(projects.values.T[list(alike_in)].take(known, axis=1), by_roles)
-        # A long history is first tried on a few of its cells, since copies that matter are everywhere.
-        tried = np.flatnonzero(cell.view(np.uint64) < 2.0**64 * TRIED / len(cell))
-        can_try = len(cell) > TRIED and len(np.unique(cell[tried])) > FEWEST_ELSEWHERE
-        if can_try and (_copies(cell[tried], effort[tried], size[tried]) == np.arange(len(tried))).all():
-            continue
-        group[known] = np.minimum(group[known], known[_copies(cell, effort, size)])
+    if not _all_differ(by_roles, effort):
+        group = np.minimum.reduce([*firsts(by_roles, every, numbers | others, others)])
+    # So may their words and their dates. But that also describes tickets booked together, and a routine that recurs.
+    count = np.unique(_hashed([effort], by_size), return_counts=True)[1]
+    if (count - 1)[count <= MOST_COPIES].sum() - (group != alone).sum() >= WIDESPREAD * len(group):
+        none, when = np.zeros_like(every), projects.when
+        for first in (*firsts(by_roles, numbers, none), *firsts(by_size, every, others, numbers, none)):
+            if (copied := first != alone).mean() >= WIDESPREAD and _near(when[copied], when[first[copied]], when):
+                group = np.minimum(group, first)
     return group[group[group]]
+
+
+def _near(these: Floats, those: Floats, dates: Floats) -> bool:
+    apart = np.abs(these - those)[~np.isnan(these + those)]
+    return not len(apart) or bool(np.median(apart) <= NEAR * np.nanstd(dates))
+
+
+def _tried_copies(cell: Ints, effort: Floats, size: Floats) -> Ints:
+    """A long history is first tried on a few of its cells, since copies that matter are everywhere."""
+    tried = np.flatnonzero(cell.view(np.uint64) < 2.0**64 * TRIED / len(cell))
+    can_try = len(cell) > TRIED and len(np.unique(cell[tried])) > FEWEST_ELSEWHERE
+    if can_try and (_copies(cell[tried], effort[tried], size[tried]) == np.arange(len(tried))).all():
+        return np.arange(len(cell))
+    return _copies(cell, effort, size)
 
 
 def _copies(cell: Ints, effort: Floats, size: Floats) -> Ints:

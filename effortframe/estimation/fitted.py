@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Floats
+from effortframe.core.arrays import Floats, Ints
 from effortframe.data.encoding import encode_like
 from effortframe.data.names import ESTIMATED, Columns, Frame, as_list, chosen, eager, has_own, refuse_overwrite
 from effortframe.data.projects import Projects
@@ -185,6 +185,11 @@ class Fitted:
     def _projects(self) -> int:
         """The user's own that the model learnt from."""
         return int((self.learnt.main.history.rows < self._history.origin.height).sum())
+
+    @property
+    def copied_rows(self) -> Ints:
+        """The positions in the history's frame of the rows that only repeat another."""
+        return np.setdiff1d(self._history.rows, self.learnt.history.rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Keep the model in a file for `ef.load`. It holds the past projects, in the columns that the model uses."""

@@ -45,7 +45,7 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
     group = evidence_groups(history)
     if (copied := group != np.arange(len(history))).any():
         warn(
-            f"{counted(int(copied.sum()), 'row')} only repeated another project's effort, size and dates, which count "
+            f"{counted(int(copied.sum()), 'row')} only repeated another project, which counts "
             f"once: {history.name_rows(copied)}.",
             ids=history.ids_of(copied),
         )

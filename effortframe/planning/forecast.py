@@ -61,8 +61,9 @@ def forecast(
         )
     if not frame.height:
         raise DataError("The backlog is empty: there is nothing to forecast.")
-    team, lull = (Given(capacity / calendar.days_per_week), None) if capacity else learnt_pace(past, first, calendar)
     fitted = fit(past, features, model, others=others)
+    past = past.remove(pl.int_range(pl.len()).is_in(fitted.copied_rows)) if len(fitted.copied_rows) else past
+    team, lull = (Given(capacity / calendar.days_per_week), None) if capacity else learnt_pace(past, first, calendar)
     work = Work(frame, fitted.encode(frame), fitted.batches)
     if work.futures and not work.futures.known:
         raise DataError(f"{work.thin_history({})} Dates need one.")

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -38,3 +40,30 @@ def test_tickets_that_are_merely_alike_stay_separate(booking, n, features):
         "the estimate": np.where(rng.random(n) < 0.5, 4 * size, hours),
     }[booking]
     assert pieces(pl.DataFrame({"size": size, "type": rng.choice(list("abc"), n), "effort": effort}), features) == n
+
+
+def dated(n=60):
+    rng = np.random.default_rng(0)
+    size, start = rng.lognormal(5, 0.8, n), pl.Series(np.arange(n) * 14).cast(pl.Date)
+    effort, finish = 10 * size * rng.lognormal(0, 0.5, n), start + timedelta(60)
+    return pl.DataFrame({"size": size, "effort": effort.round(), "start_date": start, "finish_date": finish})
+
+
+@pytest.mark.parametrize(
+    ("own", "features"),
+    [
+        ({"start_date": pl.col("start_date") + pl.duration(days="person")}, ["size"]),
+        ({"finish_date": pl.col("finish_date") - pl.duration(days="person")}, ["size", "person"]),
+        ({"skills": pl.concat_list(pl.format("skill {}", "person"))}, ["size", "skills"]),
+        ({"finish_date": pl.when(pl.col("size") < 150).then("finish_date"), "finished": pl.col("size") < 150}, None),
+    ],
+    ids=["start", "finish", "labels", "running"],
+)
+def test_copies_may_have_dates_or_words_of_their_own_or_be_running(own, features):
+    export = dated().join(pl.DataFrame({"person": [0, 3, 9]}), how="cross").with_columns(**own)
+    assert len(np.unique(evidence_groups(encode_history(export, features, text=[])))) == 60
+
+
+def test_a_routine_that_recurs_is_not_copied():
+    yearly = dated(20).join(pl.DataFrame({"days": [0, 365, 730]}), how="cross")
+    assert pieces(yearly.with_columns(pl.col("start_date", "finish_date") + pl.duration(days="days")), None) == 60

@@ -178,3 +178,8 @@ def test_plans_go_into_the_ledger():
         repo.record(totals, members=backlog, name="Release")
         assert repo.sql("SELECT max(done) FROM forecast_history").item() == plan["done"][-1]
         assert repo.sql("SELECT estimate FROM total_history WHERE group_name IS NULL").item() == totals["estimate"][-1]
+
+
+def test_copied_rows_do_not_quicken_the_pace():
+    with pytest.warns(ef.DataWarning, match="repeated"):
+        assert_frame_equal(forecast(pl.concat([HISTORY] * 3)), forecast())
