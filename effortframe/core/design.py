@@ -1,8 +1,9 @@
 """Design matrices: numbers as they are, and categories as dummy columns."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -53,8 +54,8 @@ class Design:
     @cached_property
     def _dummies(self) -> list[slice]:
         """The columns of each category."""
-        edges = np.flatnonzero(np.append(-1, self.source) != np.append(self.source, -1)).tolist()
-        return [slice(start, stop) for start, stop in pairwise(edges) if not np.isnan(self.level[start])]
+        edges = accumulate(Counter(self.source.tolist()).values(), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(edges) if self.level[start] >= 0]
 
     def __call__(self, values: Floats) -> Floats:
         """The matrix. A gap in a category is a gap in each of its dummies."""

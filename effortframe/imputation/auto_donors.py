@@ -4,12 +4,12 @@ Distances are whole numbers, so that ties fall the same way in any batch and any
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from effortframe.core.arrays import Bools, Floats, Ints, blocks, members, ranks, spaced
+from effortframe.core.arrays import Bools, Floats, Ints, blocks, members, ranks, spaced, summed
 from effortframe.core.design import Design
 from effortframe.core.threads import product
 
@@ -31,11 +31,12 @@ class Likeness:
         """From 0 to 1 for every column: a contingency coefficient less its chance level, which sees curves too."""
         bins, source = self._bins
         counts = product(bins[:, source == column].T, bins).astype(float)
-        other = source[:, None] == np.arange(self.values.shape[1])  # so that one product sums each column's table
-        by_row, by_level = counts @ other, counts.sum(axis=0)
-        total, expected = by_row.sum(axis=0), by_row[:, source] * by_level
-        association = (counts**2 / np.maximum(expected, 1)).sum(axis=0) @ other - 1
-        chance = ((by_row > 0).sum(axis=0) - 1) * ((by_level > 0) @ other.astype(float) - 1) / np.maximum(total, 1)
+        # The tables against all other columns lie side by side in `counts`.
+        by_column = partial(summed, source, count=self.values.shape[1])
+        by_row, by_level = np.array([by_column(row) for row in counts]), counts.sum(axis=0)
+        total, expected = by_column(by_level), by_row[:, source] * by_level
+        association = by_column((counts**2 / np.maximum(expected, 1)).sum(axis=0)) - 1
+        chance = ((by_row > 0).sum(axis=0) - 1) * (by_column(np.sign(by_level)) - 1) / np.maximum(total, 1)
         relevance = np.where(total >= 4, association - chance, 0).clip(0)
         relevance[column] = 0
         return np.asarray((relevance / (1 + relevance)).round(9))
@@ -97,7 +98,7 @@ class Finder:
         near = np.empty((len(scores), 3, k), np.uint32)
         for rows in members(starts):
             window = slice(starts[rows[0]], starts[rows[0]] + width)
-            past, least, most = (np.ascontiguousarray(part[:, window]) for part in (self.past, self.least, self.most))
+            past, least, most = self.past[:, window], self.least[:, window], self.most[:, window]
             for own in (rows[part] for part in blocks(len(rows), width * (len(past) + 3), 1 << 18)):
                 apart = scores[own, :, None] - past
                 np.maximum(np.minimum(np.abs(apart, out=apart), most, out=apart), least, out=apart)

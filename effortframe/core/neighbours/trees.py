@@ -73,7 +73,8 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
     past, own = np.column_stack([past, past_cells * (2 * reach)]), np.column_stack([own, own_cells * (2 * reach)])
     eligible = candidates(Points(past, np.empty((len(past), 0), np.intp)), k)
     eligible = _by_locality(past) if eligible is None else eligible[_by_locality(past[eligible])]
-    tree = KDTree(past[eligible], leafsize=40, balanced_tree=False)
+    axes = past.shape[1] - (past.shape[1] > 1 and np.ptp(np.r_[past_cells, own_cells]) == 0)  # one cell needs none
+    tree = KDTree(past[eligible, :axes], leafsize=40, balanced_tree=False)
     eligible = np.append(eligible, 0)  # the tree marks "no neighbour" with an index past its end
     own = np.ascontiguousarray(own)
     first, copy = distinct(Points(own, np.empty((len(own), 0), np.intp)))
@@ -84,7 +85,7 @@ def _within_cells(past: Floats, past_cells: Ints, own: Floats, own_cells: Ints, 
         while len(rows):
             unsettled = []
             for part in (rows[block] for block in blocks(len(rows), width)):
-                length, index = tree.query(own.take(first[part], axis=0), width, p=power, distance_upper_bound=reach)
+                length, index = tree.query(own[first[part], :axes], width, p=power, distance_upper_bound=reach)
                 distance = np.asarray(length) ** power
                 found.row[part], found.distance[part] = rank(eligible.take(index), distance, k)
                 # A tie that runs to the last candidate may hide a lower index.
