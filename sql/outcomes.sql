@@ -31,6 +31,17 @@ FROM (
     FROM $projects
 );
 
+-- The work to do, in the order that the loads gave it. Whatever no load has placed comes last.
+CREATE OR REPLACE $scope VIEW backlog_order AS
+SELECT project_id, row_number() OVER (ORDER BY listed, project_id) AS place
+FROM project_outcomes LEFT JOIN (
+    SELECT unnest(ids) AS id, generate_subscripts(ids, 1) AS listed
+    FROM (SELECT string_split(value, chr(31)) AS ids FROM settings WHERE name = 'backlog order')
+) ON project_id::VARCHAR = id
+WHERE NOT finished OR project_id IN (
+    SELECT project_id FROM $projects WHERE effort IS NULL AND $finish_date IS NULL AND $finished IS NULL AND $ticket_state IS NULL
+);
+
 -- Effort per unit of size, over all of `quality_projects` and within each value of the usual peer groups.
 CREATE OR REPLACE $scope VIEW productivity_percentiles AS
 WITH rates AS (

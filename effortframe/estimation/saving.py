@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import version
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,7 @@ from effortframe.models.base import Model, ModelLike
 from effortframe.verb import Options, Verb
 
 FORMAT = 1
+_PLANS = ("forecast", "schedule")  # these also learn from the dates, which the file holds
 File = str | os.PathLike[str]
 
 
@@ -112,14 +112,20 @@ def store(fitted: Fitted, path: File) -> None:
 def ask(fitted: Fitted, verb: Verb, options: Options) -> pl.DataFrame:
     """A verb of SQL or the command line, with a saved model in place of the history."""
     refuse_unless_answered(verb)
-    method = getattr(fitted, verb.name)
-    for name in options.keys() - signature(method).parameters.keys():
+    for name in options.keys() & {"features", "model", "others", "label"}:
         raise DataError("A saved model has its history, features and options already. Leave out ", Option(name), ".")
-    return verb.table(method(**options))
+    if verb.name not in _PLANS:
+        return verb.table(getattr(fitted, verb.name)(**options))
+    if fitted.borrows and "others" not in verb.parameters:
+        raise DataError(f"{verb.name} cannot borrow from other organisations, as this saved model does.")
+    tables = dict(fitted.tables)
+    return verb.table(
+        verb.function(tables.pop("history"), features=fitted.features, model=fitted.model, **tables, **options)
+    )
 
 
 def refuse_unless_answered(verb: Verb) -> None:
-    if not verb.new or not hasattr(Fitted, verb.name):
+    if not verb.new or not (hasattr(Fitted, verb.name) or verb.name in _PLANS):
         raise DataError(f"{verb.name} needs a history, and this is a saved model.")
 
 

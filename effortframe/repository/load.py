@@ -94,7 +94,14 @@ def merge(connection: Connection, incoming: Incoming, invalid: str, keep_stored:
         [load_id, incoming.name, incoming.digest.result(), version("effortframe"), *counts, new_columns],
     )
     write_views(connection)
+    _remember_order(connection, ids)
     return Load(load_id, incoming.name, *counts, new_columns)
+
+
+def _remember_order(connection: Connection, ids: pl.Series) -> None:
+    """A load that has the whole backlog gives its order. One with only some changes adds its new items at the end."""
+    connection.register("listed", ids.to_frame("id").with_row_index("position").to_arrow())
+    connection.execute(script("order.sql"))
 
 
 def _with_ids(connection: Connection, frame: pl.DataFrame, stored: int) -> pl.DataFrame:

@@ -35,7 +35,7 @@ _CLUES = {
             r"^(project|task|issue) ?(id|key|number|no)$",
             r"^(project|task)$",
             r"^(id|key)$",
-            r"\b(id|key|code|number|no)\b",
+            r"\b(id|key|code|number|no|nr|ref|reference)\b",
         ),
         r"^$",
     ),
@@ -213,7 +213,7 @@ def _doubts(work: Job, checked: bool) -> dict[str, str | None]:
         if preset and preset.features:  # whose other columns go by codes that say nothing
             usual = matching(names, ["size", *preset.features])
             doubts = {name: doubt for name, doubt in doubts.items() if name in usual}
-        if "size" in doubts and (new_columns is None or "size" in new_columns):
+        if "size" in doubts and (new_columns is None or {"size", "size_low"} & set(new_columns)):
             doubts["size"] = None
     if not checked:
         return {name: doubt or "not checked against the effort" for name, doubt in doubts.items()}

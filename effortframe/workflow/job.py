@@ -153,8 +153,7 @@ def job_from(history: Source, options: Modelling, new: Source | None = None, *, 
     fresh = None
     if new is not None and isinstance(options, Estimating):
         fresh = sources.read_new(new, options, options.text)
-    renames = {column: ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
-    renames = {fold(old): name for old, name in (sources.short_names(past.columns, options) | renames).items()}
+    renames = _renames(past.columns, options)
     keep_open = fresh is None and isinstance(options, Estimating)
     if repository:
         past = _prepared_again(past, options, [] if fresh is None else fresh.columns, keep_open)
@@ -184,6 +183,11 @@ def job_from(history: Source, options: Modelling, new: Source | None = None, *, 
     return Job(options, past.rename(moved, strict=False), fresh.rename(moved), moved | renames, repository).narrowed()
 
 
+def _renames(columns: list[str], options: Modelling) -> dict[str, str]:
+    roles = {column: ROLE_OPTIONS[option] for option, column in sources.roles_of(options).items()}
+    return {fold(old): name for old, name in (sources.short_names(columns, options) | roles).items()}
+
+
 def _moved_aside(fresh: pl.DataFrame, options: Estimating) -> dict[str, str]:
     added = [
         *ESTIMATED,
@@ -204,9 +208,9 @@ def _from_saved(path: Path, options: Modelling, new: Source | None, whole: bool)
     saved, fresh = saving.load(path), sources.read_new(new, options, options.text)
     fresh = fresh.filter(sources.is_open(fresh)) if sources.repository_of(new) and not whole else fresh
     tracker = sources.tracker_of(fresh, replace(options, preset=options.preset or recognised(fresh.columns)))
-    fresh = _prepared_new(fresh, options, tracker, whole)
+    fresh, renames = _prepared_new(fresh, options, tracker, whole), _renames(fresh.columns, options)
     moved, options = _moved_aside(fresh, options), replace(options, features=tuple(saved.features))
-    return Job(options, saved.tables["history"], fresh.rename(moved), moved, saved=saved).narrowed()
+    return Job(options, saved.tables["history"], fresh.rename(moved), moved | renames, saved=saved).narrowed()
 
 
 def _prepared_again(stored: pl.DataFrame, options: Modelling, new_columns: list[str], keep_open: bool) -> pl.DataFrame:

@@ -24,6 +24,9 @@ File = str | os.PathLike[str]
 Source = File | Sequence[File] | Frame
 Options = TypeVar("Options", bound=Reading)
 
+_IN_ORDER = (
+    "SELECT p.* FROM projects p LEFT JOIN backlog_order b USING (project_id) ORDER BY b.place NULLS FIRST, p.project_id"
+)
 _LAYOUT = ("sheet", "header", "footer")  # these differ from file to file
 _CONVENTIONS = ("decimal", "day_first", "year_first", "separator", "quote", "encoding", "locale")
 
@@ -198,7 +201,7 @@ def _table(source: Source, options: Reading, text: Iterable[str], layout: dict[s
     if not isinstance(source, str | os.PathLike | Sequence):
         return eager(source)
     if repository := repository_of(source):
-        return query(repository, "FROM projects ORDER BY project_id")
+        return query(repository, _IN_ORDER)
     gaps = [*options.null_values, *(preset_for(options.preset).gaps if options.preset else [])]
     conventions = {name: getattr(options, name) for name in _CONVENTIONS}
     return read(files_of(source), null_values=gaps, text=list(text), **layout, **conventions)

@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import effortframe as ef
+from effortframe.cli import main
 
 FIGURES = ["project_id", "estimate", "low", "high", "expected"]
 
@@ -76,3 +77,17 @@ def test_the_parts_of_a_real_export_are_drafted_as_one_history(run, data):
     settings = tomllib.loads(run("init", *files).out)
     assert (settings["history"], settings["preset"], "new" in settings) == (files, "jira", False)
     assert not {"Work Ratio", "story_points", "time_spent"} & set(settings["features"])
+
+
+@pytest.mark.filterwarnings("ignore::effortframe.DataWarning")
+def test_a_forecast_is_the_same_from_an_export_a_repository_and_a_saved_model(tickets):
+    ef.read("jira.csv").reverse().write_parquet("ranked.parquet")
+    backlog = tickets.filter(~pl.col("finished")).reverse()
+    start = tickets["finish_date"].max().date()
+    expected = ef.forecast(tickets, backlog, ["issue_type"], start=start)["project_id", "done", "done_high"]
+    features = ["--features", "issue_type"]
+    assert main(["load", "team.duckdb", "ranked.parquet"]) == 0
+    assert main(["save", "ranked.parquet", "--path", "team.efm", *features]) == 0
+    for source in (["ranked.parquet", *features], ["team.duckdb", *features], ["team.efm", "team.duckdb"]):
+        assert main(["forecast", *source, "--start", str(start), "-o", "dates.parquet"]) == 0
+        assert_frame_equal(pl.read_parquet("dates.parquet")[expected.columns], expected)

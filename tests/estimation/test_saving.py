@@ -170,6 +170,8 @@ def test_from_sql(path):
         assert saved["columns"].item().to_list() == fitted.tables["history"].columns
         for verb in ("estimate", "portfolio", "explain", "analogues"):
             assert_frame_equal(repo.sql(f"FROM {verb}('sql.efm', 'bids')", bids=NEW), getattr(fitted, verb)(NEW))
+        found = repo.sql("FROM schedule('sql.efm', 'bids', deadline := 200)", bids=NEW)
+        assert_frame_equal(found, ef.schedule(HISTORY, NEW, FEATURES, deadline=200))
         borrowing = FIXTURES / "borrowing.efm"
         found = repo.sql("FROM estimate(?, 'bids')", [str(borrowing)], bids=NEW)
         assert_frame_equal(found, ef.load(borrowing).estimate(NEW))

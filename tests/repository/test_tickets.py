@@ -69,3 +69,16 @@ def test_a_real_export_in_parts(data):
         for part in reversed(parts):
             repo.load(part, preset="jira")
         assert_same_tickets(repo, parts)
+
+
+def test_the_backlog_keeps_the_order_of_the_last_whole_export(tmp_path):
+    def order_after(*numbers):
+        rows = "".join(f"A-{number},Task,{'Done' if number == 1 else 'Open'}\n" for number in numbers)
+        (tmp_path / "export.csv").write_text("Issue key,Summary,Status\n" + rows)
+        repo.load(tmp_path / "export.csv", preset="jira")
+        return repo.sql("SELECT project_id[3:]::INT FROM backlog_order ORDER BY place").to_series().to_list()
+
+    with ef.connect() as repo:
+        assert order_after(9, 1, 10, 2) == [9, 10, 2]
+        assert order_after(7, 2, 5) == [9, 10, 2, 7, 5]
+        assert order_after(5, 2, 3, 9, 7, 10) == [5, 2, 3, 9, 7, 10]

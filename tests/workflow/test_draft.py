@@ -69,3 +69,10 @@ def test_isbsgs_codes_are_recognised(data):
     settings = tomllib.loads(draft(data / "isbsg10.arff", None, Reading(), data))
     assert (settings["preset"], settings["features"][0]) == ("isbsg", "size")
     assert "duration" not in settings["features"]
+
+
+def test_a_guessed_size_stays_a_feature_and_a_reference_is_the_id(tmp_path):
+    (tmp_path / "past.csv").write_text("Ref,UFP,Hours\nA,100,900\nB,250,2700\nC,80,500\nD,400,5100\nE,150,1100\n")
+    (tmp_path / "bid.csv").write_text("Ref,size_low,size_high\nF,200,500\n")
+    drafted = tomllib.loads(draft(tmp_path / "past.csv", tmp_path / "bid.csv", Reading(), tmp_path))
+    assert (drafted["id"], drafted["features"]) == ("Ref", ["size"])
