@@ -21,6 +21,7 @@ from effortframe.uncertainty.past_errors import Errors
 from effortframe.uncertainty.unknown_inputs import UnknownInputs, unfamiliar
 
 Fills = dict[tuple[str, int, tuple[int, ...], bytes], Floats]  # by imputer, seed, blank levels and rows
+FEWEST_RECORDED = 15  # rows with no imputed cell, from which they alone make the range
 
 
 class HeldOut(NamedTuple):
@@ -108,7 +109,10 @@ class Pipeline:
         outliers = np.flatnonzero(self.outlying)
         kept[outliers] = False
         kept[outliers[spaced(len(outliers), round(len(outliers) * kept[~self.outlying].mean()))]] = True
-        rows, factors = np.flatnonzero(past.measured & kept), np.zeros(0)
+        kept &= past.measured
+        # `impute` may have read a row's effort to fill its cells, which flatters its error.
+        recorded = kept & (past.unrecorded == past.gaps).all(axis=1) if past.origin.filled else kept
+        rows, factors = np.flatnonzero(recorded if recorded.sum() >= FEWEST_RECORDED else kept), np.zeros(0)
         if past.origin.dropped is not None:
             place = np.full(past.origin.height, -1)
             place[past.rows[rows]] = rows

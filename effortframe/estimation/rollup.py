@@ -10,7 +10,7 @@ from effortframe.data.encoding import group_label, groups, row_texts
 from effortframe.data.marks import was_imputed
 from effortframe.data.names import find, refuse_overwrite
 from effortframe.data.projects import Projects
-from effortframe.data.validation import checked
+from effortframe.data.validation import checked, unfinished
 from effortframe.estimation.figures import REMAINING, budgets, figures, has_progress
 from effortframe.estimation.learnt import Batch, batch_order
 from effortframe.estimation.notes import notes, of_portfolio, thin_history
@@ -24,7 +24,7 @@ class Work:
 
     def __init__(self, frame: pl.DataFrame, projects: Projects, batches: Callable[[Projects], list[Batch]]) -> None:
         self.projects = projects
-        finished, unsaid, actual = _finished(frame)
+        finished, unsaid, actual = finished_work(frame)
         self.finished, self._unsaid, self.actual = finished[projects.rows], unsaid[projects.rows], actual[projects.rows]
         self.estimated = np.flatnonzero(np.isnan(self.actual))
         self._batches = batches(projects.take(np.isnan(self.actual))) if len(self.estimated) else []
@@ -114,18 +114,22 @@ def _group_notes(projects: Projects, noted: pl.Series, labels: Ints) -> pl.Serie
     return texts
 
 
-def _finished(frame: pl.DataFrame) -> tuple[Bools, Bools, Floats]:
+def finished_work(frame: pl.DataFrame) -> tuple[Bools, Bools, Floats]:
     """The rows that are finished; those with an empty `finished` among open ones; and the efforts that are final.
 
     A finish date with an empty `finished` and no effort is how a preset marks a duplicate or a ticket that was dropped.
     """
     typed, unknown = checked(frame, "new_projects"), np.full(frame.height, np.nan)
+    effort = find(frame.columns, "effort")
+    if "finished" not in typed and effort and unfinished(typed).any():
+        # The dates say which rows are running, so they also say which are over.
+        typed = typed.with_columns(finished=pl.col("finish_date").is_not_null() & frame[effort].is_not_null())
     if "finished" not in typed:
         return np.zeros(frame.height, bool), np.zeros(frame.height, bool), unknown
     finished = typed["finished"].fill_null(False)
     actual = typed.get_column("spent", default=pl.Series(unknown)).fill_nan(None)
     dropped = typed["finished"].is_null() & ("finish_date" in typed and typed["finish_date"].is_not_null())
-    if effort := find(frame.columns, "effort"):
+    if effort:
         recorded = finished & pl.Series(~was_imputed(frame, ["effort"])[:, 0])
         ids = typed.select(pl.selectors.by_name("project_id", require_all=False))
         own = pl.DataFrame([*ids, *frame.select(effort=pl.when(recorded).then(frame[effort]))])

@@ -63,7 +63,9 @@ def schedule(
     carry = [*(name for name in (deadline, budget) if isinstance(name, str)), *chosen.other_columns]
     projects = encode_like(frame, known, require=["size"] * chosen.needs_size, carry=carry)
     today = latest_day(known) if start is None else day_number("start", start)
-    elapsed = np.where(projects.outcome.at_least, today - projects.start, 0)
+    # With no hours booked, only the user's own `start` says that the days since its start have passed.
+    begun = projects.outcome.at_least | (projects.outcome.unfinished & (start is not None))
+    elapsed = np.where(begun, today - projects.start, 0)
     batches, timings = list(of_effort.batches(projects)), list(of_time.batches(lasting(projects, elapsed)))
     effort, time = distribution_of(batches), distribution_of(timings)
     columns = dict(zip(("estimate", "low", "high"), (effort.point, *effort.interval(level)), strict=True))

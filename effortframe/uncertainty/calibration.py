@@ -95,7 +95,8 @@ class Calibration:
         centre = around + shape[_MIDDLE] - finished[_MIDDLE]
         width = np.average(np.abs(errors[final] - around), weights=own) * (1 if aims else count / (count - 1))
         prior = USUAL_WEIGHT / (USUAL_WEIGHT + count)
-        width = max(width, 1e-9) ** (1 - prior) * USUAL_ERROR**prior * (1 + FEW / count)
+        # A few efforts can agree by chance, and a width near zero would leave the prior no say.
+        width = max(width, USUAL_ERROR * prior / 2) ** (1 - prior) * USUAL_ERROR**prior * (1 + FEW / count)
         smoothing = SMOOTHING / 8 if self.habit else SMOOTHING
         shape = shape + smoothing / (smoothing + count) * (centre + LOGITS / np.log(4) * width - shape)
         shape -= (shape[_MIDDLE] - centre) * (1 - np.abs(LOGITS) / np.log(9)).clip(0)

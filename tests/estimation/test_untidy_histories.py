@@ -210,3 +210,17 @@ def test_an_infinite_date_is_named():
     history = projects(0, 3).with_columns(start_date=pl.Series([0, 1, 2**31 - 1], dtype=pl.Int32).cast(pl.Date))
     with pytest.raises(ef.DataError, match="'start_date' has an infinite date"):
         history.effort.fit()
+
+
+def test_sizes_imputed_from_the_effort_do_not_narrow_the_range():
+    def filled(history):
+        return history.with_columns(pl.when(ID % 2 == 0).then("size")).effort.impute(["size", "effort"])
+
+    assert 0.74 < coverage(filled) < 0.87
+
+
+def test_three_equal_efforts_do_not_make_a_certainty():
+    history = pl.DataFrame({"effort": [8, 8, 8]})
+    fresh, over = history.effort.estimate(pl.DataFrame({"spent": [0, 20]})).iter_rows(named=True)
+    assert fresh["low"] < 6.5 < fresh["estimate"] < 10 < fresh["high"]
+    assert over["remaining"] > 0

@@ -115,3 +115,18 @@ def test_a_note_goes_to_its_own_group():
 def test_bad_input_is_named(new, by, message):
     with pytest.raises(ef.DataError, match=message):
         FITTED.portfolio(new, by=by)
+
+
+def test_dates_that_show_running_work_also_show_finished_work():
+    start, finish = date(2024, 1, 1), pl.when("finished").then(date(2024, 3, 1))
+    dated = MIXED.with_columns(start_date=start, finish_date=finish).drop("finished")
+    assert_frame_equal(FITTED.portfolio(dated, by="epic"), FITTED.portfolio(MIXED, by="epic"))
+    assert FITTED.portfolio(dated, by="epic").select("estimate", "remaining").row(0) == (700, 0)
+    held_out = dated.head(2)
+    assert_frame_equal(FITTED.portfolio(held_out), FITTED.portfolio(held_out.drop("effort")))
+
+
+def test_nothing_remains_of_a_finished_project():
+    remaining = FITTED.estimate(MIXED).select("remaining", "remaining_low", "remaining_high").to_numpy()
+    assert (remaining[:2] == 0).all()
+    assert (remaining[2:] > 0).all()

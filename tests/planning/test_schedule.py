@@ -103,3 +103,10 @@ def test_durations_keep_up_with_a_line_on_size(public, name, column):
         for features, model in ((history.features, "auto"), (["size"], "regression"))
     ]
     assert errors[0] < 1.04 * errors[1]
+
+
+def test_a_deadline_that_has_passed_is_missed_though_no_hours_are_booked():
+    waiting = NEW.with_columns(start_date=date(2024, 1, 1), finished=False)
+    result = HISTORY.effort.schedule(waiting, start=date(2024, 12, 31), deadline=date(2024, 9, 1))
+    assert result["p_done"].to_list() == [0, 0]
+    assert (result["duration_low"] >= 365).all()
