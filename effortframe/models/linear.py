@@ -123,6 +123,8 @@ class Linear(Predictor):
             rates = past.effort / past.size
             least, most = projects.size * rates.min() / WILD, projects.size * rates.max() * WILD
             effort = effort.clip(np.fmax(least, 0), np.fmin(most, np.inf))  # no size, no bound
+        elif self.response == "log" and np.isnan(past.size).all():
+            effort = effort.clip(past.effort.min() / WILD, past.effort.max() * WILD)
         return np.asarray(effort)
 
     def coefficients(self) -> pl.DataFrame:

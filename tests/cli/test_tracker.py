@@ -1,5 +1,6 @@
 """A tracker's export needs no settings."""
 
+import json
 import shutil
 import tomllib
 from pathlib import Path
@@ -91,3 +92,8 @@ def test_a_forecast_is_the_same_from_an_export_a_repository_and_a_saved_model(ti
     for source in (["ranked.parquet", *features], ["team.duckdb", *features], ["team.efm", "team.duckdb"]):
         assert main(["forecast", *source, "--start", str(start), "-o", "dates.parquet"]) == 0
         assert_frame_equal(pl.read_parquet("dates.parquet")[expected.columns], expected)
+
+
+def test_the_baselines_stay_within_reason_on_tickets(tickets):
+    assert main(["backtest", "jira.csv", "--model", "regression", "--baselines", "analogy", "-o", "scores.json"]) == 0
+    assert max(row["mae"] for row in json.loads(Path("scores.json").read_text())["scores"]) < tickets["effort"].max()
