@@ -87,4 +87,5 @@ def test_a_nightly_script(monkeypatch, tmp_path):
     with ef.connect(tmp_path / "sip.duckdb") as repo:
         assert repo.sql("FROM loads").height == 12
         assert repo.sql("FROM accuracy_by_month").height >= 10
+        assert repo.sql("FROM total_history").height == repo.sql("FROM forecast_history").height == 12
         assert 0.6 < repo.sql("FROM estimate_accuracy")["covered"].mean() < 0.9
