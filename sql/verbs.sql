@@ -14,7 +14,6 @@ CREATE OR REPLACE TEMP MACRO sa(actuals, estimates) AS $sa(actuals::DOUBLE[], es
 -- What the queries in call.sql are made of.
 
 CREATE OR REPLACE TEMP MACRO effortframe_key(name) AS trim(regexp_replace(lower(name), '[\s_-]+', ' ', 'g'));
-CREATE OR REPLACE TEMP MACRO effortframe_key(name) AS trim(regexp_replace(lower(name), '[\s_-]+', ' ', 'g'));
 CREATE OR REPLACE TEMP MACRO effortframe_among(name, names) AS
     list_contains(list_transform(names::VARCHAR[], lambda other: effortframe_key(other)), effortframe_key(name));
 CREATE OR REPLACE TEMP MACRO effortframe_untyped(x) AS NULL;
@@ -26,3 +25,5 @@ CREATE OR REPLACE TEMP MACRO effortframe_same(cells, x) AS effortframe_cell(cell
 CREATE OR REPLACE TEMP MACRO effortframe_filled(cells, x) AS effortframe_cell(cells, alias(x), effortframe_widened(x));
 CREATE OR REPLACE TEMP MACRO effortframe_text(cells, x) AS effortframe_cell(cells, alias(x), x::VARCHAR);
 CREATE OR REPLACE TEMP MACRO effortframe_rank(cells, x) AS effortframe_cell(cells, alias(x), TRY_CAST(x AS BIGINT));
+CREATE OR REPLACE TEMP MACRO effortframe_hours(cells, x) AS
+    effortframe_cell(cells, alias(x), TRY_CAST(x::VARCHAR AS DOUBLE));

@@ -100,6 +100,8 @@ class Bridge:
         form = shape(call)
         if call.macro == "prepare" and call.options.get("preset"):
             frames["source"] = presets.with_dates(frames["source"], call.options)
+        elif call.macro == "prepare":
+            presets.refuse_unasked_durations(frames["source"], call.options)
         if form.only_checks:
             transfer.refuse_lost_columns(call.run(frames), form, frames["source"])
             return transfer.pack(pl.DataFrame(), form, None)

@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from effortframe.data.names import as_list
+from effortframe.data.durations import WorkingWeek, in_hours
+from effortframe.data.names import as_list, find
 from effortframe.data.presets import Preset, fields, preset_for
 from effortframe.data.presets.headers import matching
 from effortframe.data.presets.tickets import STATE
@@ -49,6 +50,19 @@ def with_dates(export: pl.DataFrame, options: Mapping[str, Any]) -> pl.DataFrame
     return export.with_columns(
         typed(table, null_values=(), text=(), decimal=None, day_first=None, year_first=False, locale=None)
     )
+
+
+def refuse_unasked_durations(source: pl.DataFrame, options: Mapping[str, Any]) -> None:
+    name = find(source.columns, options.get("effort", "effort"))
+    if not name or options.keys() & {"hours_per_day", "days_per_week"}:
+        return
+    if in_hours(column := source[name], WorkingWeek()) is not column:
+        raise DataError(
+            f"Column {name!r} holds durations. In SQL, ask for them as hours with ",
+            Option("hours_per_day", 8),
+            ".",
+            column=name,
+        )
 
 
 def _tracker(options: Mapping[str, Any]) -> Preset:

@@ -153,6 +153,8 @@ def _prepared(options: Mapping[str, Any]) -> Shape:
         for name, role in named.items()
         for spelling in (name, *(name_key(name).replace(" ", separator) for separator in " _-"))
     }
+    if options.keys() & {"hours_per_day", "days_per_week"}:  # a column's type is not known yet, so only these tell
+        rewrites.append(Rewrite(among([options.get("effort", "effort"), "spent"]), "hours"))
     adds = {"finished": "BOOLEAN"} if "finished" in options else {}
     only_checks = not rewrites and not adds and options.get("invalid") != "drop"
     return Shape(adds, "source", rewrites=rewrites, renames=renames, only_checks=only_checks)

@@ -98,6 +98,8 @@ def _as_one(values: pa.Array) -> pa.Array:
 def _changes(result: pl.DataFrame, carrier: pl.DataFrame, rows: Ints, shape: Shape) -> list[tuple[Ints, pl.Series]]:
     """For each column that the verb changed, where it did, and the new cells as text."""
     changes, in_place = [], np.array_equal(rows, np.arange(carrier.height))
+    if given := [name for name in carrier.columns if shape.renames.get(name.lower()) == "effort"]:
+        result = result.rename({"effort": given[0]}, strict=False)
     for name, dtype in result.schema.items():
         if name not in carrier.columns or name in shape.adds or dtype.is_nested():
             continue

@@ -341,3 +341,13 @@ def test_names_match_whatever_their_separators(sql):
     table = TABLES["past"].rename({"team_size": "Team Size", "start_date": "start-date", "size": "F P"})
     assert_frame_equal(sql("FROM prepare('t', size := 'f_p')", t=table), ef.prepare(table, size="f_p"))
     assert_frame_equal(sql("FROM impute('t', 'team_size', 'mean')", t=table), ef.impute(table, "team_size", "mean"))
+
+
+@pytest.mark.parametrize("times", ["('1d 2h'), ('30m')", "(TIME '10:00:00'), (TIME '00:30:00')"])
+def test_prepare_turns_durations_into_hours(times):
+    with ef.connect() as repo:
+        repo.sql(f'CREATE TABLE logged AS FROM (VALUES {times}) AS t ("Time spent")')
+        hours = repo.sql("FROM prepare('logged', effort := 'Time spent', hours_per_day := 8)")
+        assert hours.to_dict(as_series=False) == {"effort": [10, 0.5]}
+        with pytest.raises(ef.DataError, match="hours_per_day := 8"):
+            repo.sql("FROM prepare('logged', effort := 'Time spent')")
