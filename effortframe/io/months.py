@@ -11,10 +11,11 @@ from effortframe.errors import DataError, Option, listing
 Names = dict[str, int]
 
 _ENGLISH = "january february march april may june july august september october november december"
+_ROMAN = "i ii iii iv v vi vii viii ix x xi xii"
 # Java's own tables, which older Jira servers use, where they differ from the CLDR.
 _JAVA = {
     "de": {"mrz": 3},
-    "cs": {name: month for month, name in enumerate(re.split(" ", "i ii iii iv v vi vii viii ix x xi xii"), 1)},
+    "cs": {name: month for month, name in enumerate(_ROMAN.split(), 1)},
 }
 _LOCAL = (None, "official_regional")
 

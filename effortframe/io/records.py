@@ -66,6 +66,8 @@ def _array(document: Any, sheet: str | int | None) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     tables = [name for name, value in document.items() if value and isinstance(value, list) and type(value[0]) is dict]
+    if document and not tables and all(isinstance(value, list | dict) for value in document.values()):
+        raise DataError('It has no array of objects, one for each row. From pandas, save it with orient "records".')
     if sheet is None and len(tables) > 1:
         raise several("arrays", tables)
     return document[sheet_name(tables, sheet or 1)] if tables else [document]

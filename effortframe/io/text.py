@@ -1,6 +1,5 @@
 """Delimited text: CSV, TSV and their relatives."""
 
-import math
 import re
 
 import polars as pl
@@ -20,13 +19,13 @@ def decode(raw: bytes, encoding: str | None) -> str:
     if encoding is None:
         import charset_normalizer
 
-        # It ranks by how odd the text looks, which garbles short files and a lone "€". Take the strictest that fits.
-        matches = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf)
-        if not matches:
+        # With no sample to judge for oddness, UTF-8 wins wherever it fits. With one, a short file's "€" is garbled.
+        match = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, steps=1, chunk_size=0).best()
+        if match is None:
             raise DataError(
                 "It is not UTF-8, UTF-16 or Windows-1252 text. If it is text, name its ", option("encoding"), "."
             )
-        text = str(min(matches, key=lambda match: match.encoding == "cp1252"))
+        text = str(match)
     else:
         try:
             text = raw.decode(encoding)

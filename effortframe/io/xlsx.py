@@ -29,17 +29,19 @@ def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
 
 def check_extent(archive: zipfile.ZipFile, part: str) -> None:
     """A sheet is loaded as a full rectangle, so one cell in a far corner could take all the memory."""
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
     rows, columns, cell = 0, 0, (0, 0)
     for tag, attributes in _elements(archive, part):
         if tag == "dimension":
-            row, column = _place(attributes["ref"].rpartition(":")[2])
-            if row * column <= limits.LIMITS["cells"]:
+            row, column = xl_cell_to_rowcol(attributes["ref"].rpartition(":")[2])
+            if (row + 1) * (column + 1) <= limits.LIMITS["cells"]:
                 return
         elif tag == "c" and "r" in attributes:
-            cell = _place(attributes["r"])
+            cell = xl_cell_to_rowcol(attributes["r"])
         elif tag in ("v", "is"):  # formatting alone stretches the declared extent
             rows, columns = max(rows, cell[0]), max(columns, cell[1])
-    limits.check("cells", rows * columns)
+    limits.check("cells", (rows + 1) * (columns + 1))
 
 
 def mentions(archive: zipfile.ZipFile, part: str) -> tuple[bool, bool]:
@@ -50,11 +52,13 @@ def mentions(archive: zipfile.ZipFile, part: str) -> tuple[bool, bool]:
 
 def merged_down(archive: zipfile.ZipFile, part: str, margin: int) -> Iterator[tuple[int, int, int]]:
     """Each merge over several rows: its column's place after the `margin`, and its first and last row, from 0."""
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
     for tag, attributes in _elements(archive, part):
         if tag == "mergeCell" and ":" in attributes["ref"]:
-            (first, column), (last, _) = map(_place, attributes["ref"].split(":"))
+            (first, column), (last, _) = map(xl_cell_to_rowcol, attributes["ref"].split(":"))
             if last > first:
-                yield column - 1 - margin, first - 1, last - 1
+                yield column - margin, first, last
 
 
 def _elements(archive: zipfile.ZipFile, part: str) -> Iterator[Element]:
@@ -66,16 +70,6 @@ def _elements(archive: zipfile.ZipFile, part: str) -> Iterator[Element]:
             parser.Parse(chunk)
             yield from found
             found.clear()
-
-
-def _place(reference: str) -> tuple[int, int]:
-    """
-    >>> _place("AB12")
-    (12, 28)
-    """
-    letters = reference.rstrip("0123456789")
-    column = sum((int(letter, 36) - 9) * 26**power for power, letter in enumerate(reversed(letters.strip("$"))))
-    return int(reference[len(letters) :] or 0), column
 
 
 def filled_down(table: Table, merges: Iterable[tuple[int, int, int]]) -> Table:

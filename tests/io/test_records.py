@@ -58,3 +58,9 @@ def test_json_with_several_tables(read_text):
     with pytest.raises(ef.DataError, match='sheet="past"'):
         read_text(content, "a.json")
     assert read_text(content, "a.json", sheet="new").rows() == [(2,)]
+
+
+@pytest.mark.parametrize("content", ['{"size": {"0": 1, "1": 2}}', '{"columns": ["size"], "data": [[1], [2]]}'])
+def test_json_by_column_is_not_taken_for_one_row(read_text, content):
+    with pytest.raises(ef.DataError, match="no array of objects"):
+        read_text(content, "a.json")

@@ -48,3 +48,10 @@ def test_named_encoding_and_separator(read_text):
     assert read_text(content, encoding="cp1251", separator=":").to_dicts() == [{"имя": "жди", "size": 3}]
     with pytest.raises(ef.DataError, match='encoding="utf-8"'):
         read_text(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["5€", "x²", "“x”", "\x1b[0m café"])
+def test_a_short_file_of_symbols_is_not_garbled(read_text, word, encoding):
+    content = f"€,name,size\nA,{word},3\nB,£ or $,4\n".encode(encoding)
+    assert read_text(content).row(0, named=True) == {"€": "A", "name": word, "size": 3}
