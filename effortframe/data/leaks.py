@@ -111,8 +111,9 @@ def _formulas(values: Floats, effort: Floats) -> Iterator[Formula]:
         if _varies(rate):
             yield Formula([column, 0], "effort / size", rate - logged)
             yield Formula([column, 0], "size / effort", rate + logged)
+            yield Formula([column, 0], "effort / size, with an offset", rate - _log(_line(own, np.exp(rate))))
             yield Formula([column, 0], "the log of effort / size", rate - _line(own, rate))
-    if values.shape[1] > 2:
+    if values.shape[1] > 1:
         for table, target, what in ((logs, y, "the effort as a product"), (values, effort, "the effort as a sum")):
             if found := _combination(table, target, relative=table is values):
                 columns, fitted = found

@@ -13,7 +13,7 @@ import polars as pl
 
 from effortframe.core.arrays import Floats
 from effortframe.data.encoding import encode_history
-from effortframe.data.names import Columns, Frame, eager, find
+from effortframe.data.names import Columns, Frame, as_list, eager, find
 from effortframe.data.projects import Origin, Projects
 from effortframe.errors import DataError, Option, warn
 from effortframe.estimation.held_out import held_out
@@ -50,7 +50,7 @@ def histories(
         except DataError as error:
             raise DataError("In ", Option("others"), ": ", error.without("invalid")) from None
         history = replace(history, origin=Origin(frame.height, None))
-    lenders = Others(theirs, history)
+    lenders = Others(theirs, history, [name for model in models for name in as_list(model.known)])
     return lenders.history, lenders
 
 

@@ -1,5 +1,6 @@
 """Other organisations' projects, and what they teach about one more organisation."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from effortframe.core.multilevel import Population, population
 from effortframe.data.encoding import encode_like
 from effortframe.data.features import Category
 from effortframe.data.features.category import coded
+from effortframe.data.leaks import refuse_leaks
 from effortframe.data.names import as_text, find
 from effortframe.data.outcome import Outcome
 from effortframe.data.projects import Origin, Projects
@@ -72,9 +74,10 @@ class Lesson(NamedTuple):
 class Others:
     """`history` is the user's own, with any levels that only the others have."""
 
-    def __init__(self, frame: pl.DataFrame, history: Projects) -> None:
+    def __init__(self, frame: pl.DataFrame, history: Projects, known: Sequence[str] = ()) -> None:
         try:
             projects, sources = _encoded(frame, history)
+            refuse_leaks(projects, known)
         except DataError as error:
             raise DataError("In ", Option("others"), ": ", error.without("invalid")) from None
         self.history = replace(history, features=projects.features)

@@ -69,3 +69,16 @@ def test_an_error_near_zero_stops_a_backtest_and_is_noted_on_an_estimate():
     with pytest.raises(ef.DataError, match=r"missed by only.*'band'"):
         history.effort.backtest(["size", "band", "daily"], "regression")
     assert "almost exactly" in history.effort.estimate(history.head(1), ["size", "band"], "regression")["notes"].item()
+
+
+@pytest.mark.parametrize("leak", [pl.col("size") - EFFORT, (100 * (EFFORT / pl.col("size") - 1)).round(1)], ids=str)
+def test_the_overrun_of_an_estimate_is_refused(leak):
+    with pytest.raises(ef.DataError) as caught:
+        HISTORY.with_columns(pl.col("size") * 10).with_columns(overrun=leak).effort.fit(["size", "overrun"])
+    assert caught.value.column == "overrun"
+
+
+def test_a_leak_in_borrowed_projects_is_refused():
+    both = HISTORY.with_columns(days=EFFORT / 8)
+    with pytest.raises(ef.DataError, match=r"others.*'days' reproduces the effort"):
+        both.head(3).effort.fit(["size", "days"], others=both[3:])
