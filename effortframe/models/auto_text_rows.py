@@ -13,6 +13,7 @@ from effortframe.models.embeddings import embedded
 
 TITLE = 3  # times that the words of the shortest of several texts count, or a long description would drown them
 MEANING = 0.5  # the share of an embedding in the likeness of two texts
+STRAGGLERS = 5  # tickets that finished after the last one started
 
 
 class Reader:
@@ -72,7 +73,13 @@ class Reader:
 
 
 def ends(history: Projects) -> Floats:
-    """A past ticket is dated by its finish. Of those that started lately, only the quick ones are in a history."""
+    """A past ticket is dated by its finish. Of those that started lately, only the quick ones are in a history.
+
+    The reverse holds for the tickets of a past period, exported long after it: the last to finish are the slow ones.
+    """
+    took, after = history.finish - history.start, history.finish - np.fmax.reduce(history.start)
+    if (after > 0).sum() >= STRAGGLERS and np.nanmax(after) > np.quantile(np.nan_to_num(took), 0.9):
+        return history.when
     return np.where(np.isnan(history.finish), history.start, history.finish)
 
 

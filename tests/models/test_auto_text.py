@@ -161,3 +161,13 @@ def test_text_beats_the_median_on_a_public_project(data):
     history, new = table.head(1344), table.slice(1344)
     estimate = history.effort.estimate(new, ["title", "description"])["estimate"]
     assert (estimate - new["effort"]).abs().mean() < 0.95 * (history["effort"].median() - new["effort"]).abs().mean()
+
+
+def test_the_slow_tickets_that_end_a_past_periods_export_are_no_drift():
+    start, took = pl.int_range(1500) // 5, (pl.col("effort") * 8).cast(pl.Int64)
+    history = worded(1500, effect=0.3).with_columns(
+        start_date=start.cast(pl.Date), finish_date=(start + took).cast(pl.Date)
+    )
+    new = worded(500, effect=0.3, seed=1)
+    result = history.effort.estimate(new, ["summary"])
+    assert (result["estimate"] / new["effort"]).median() == pytest.approx(1, abs=0.1)
