@@ -45,11 +45,27 @@ def with_past_errors(results: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def complete(name: str) -> tuple[pl.DataFrame, list[str]]:
+    """The rows with no gap, which the peers need, and the features."""
+    history = ef.datasets.load(name)
+    frame = history.select("project_id", "effort", *history.features).drop_nulls()
+    return frame.gather_every(8 if name == "sip" else 1), history.features
+
+
+def short_coverage(length: int) -> float:
+    """How often the 80% range holds up to 50 other projects, over 20 random histories from each set."""
+    held = []
+    for frame, features in map(complete, SETS):
+        for seed in range(20):
+            rows = frame.sample(fraction=1, shuffle=True, seed=seed)
+            found = rows.head(length).effort.estimate(rows.slice(length, 50), features)
+            held.append(found["effort"].is_between(found["low"], found["high"]).mean())
+    return float(np.mean(held))
+
+
 def scores(name: str) -> pl.DataFrame:
     """A row for each model, with each measure over that of the peer that is best by it."""
-    history = ef.datasets.load(name)
-    features, frame = history.features, history.select("project_id", "effort", *history.features).drop_nulls()
-    frame = frame.gather_every(8 if name == "sip" else 1)
+    frame, features = complete(name)
     results = frame.effort.backtest(features, MODELS, cv="kfold", folds=10, repeats=2)
     runs = results.partition_by("model", "repeat")
     for ours in results.filter(model=OURS).partition_by("repeat"):
@@ -87,6 +103,7 @@ def main() -> None:
         float_precision=3,
     ):
         print(overall.sort("Log error"), table.filter(model=OURS).select("data", *MEASURES, "Coverage"), sep="\n\n")
+    print("\nCoverage from short histories:", ", ".join(f"{short_coverage(n):.0%} from {n}" for n in (3, 5, 8)))
 
 
 if __name__ == "__main__":

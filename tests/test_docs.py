@@ -35,6 +35,21 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 assert main(shlex.split(command)) == 0, command
 
 
+def test_the_short_start_says_what_it_gives():
+    page, found = (ROOT / "docs" / "getting-started.md").read_text("utf-8").partition("## Five projects")[2], {}
+    exec(BLOCK.search(page)[2], found)
+    assert (
+        f"one chance in four of an overrun, and an 80% chance needs about {round(found['bid']['p80'][0], -2):,.0f}"
+        in page
+    )
+    assert found["bid"]["p_overrun"][0] == pytest.approx(1 / 4, abs=0.03)
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
