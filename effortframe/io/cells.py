@@ -20,7 +20,7 @@ from effortframe.io.dates import (
     parse_months,
 )
 from effortframe.io.gaps import without_codes, without_markers
-from effortframe.io.labels import FREE_NAME, as_labels, is_named_as_id, is_phase
+from effortframe.io.labels import FREE_NAME, SET_NAME, as_labels, is_named_as_id, is_phase
 from effortframe.io.numbers import AMBIGUOUS, LIST_NAME, NUMBER, lists_among, parse_numbers, whole_if_possible
 from effortframe.io.table import Table, located, option
 
@@ -140,6 +140,8 @@ def _clean(column: pl.Series, example: str) -> pl.Series | None:
 def _is_code(column: pl.Series, names: list[str]) -> bool:
     """Whether cells that look like numbers would lose something as numbers: 007, or 1.10 beside 1.1."""
     if column.str.contains("^(?:0[0-9]+|[0-9]{16,})$").any():
+        return True
+    if SET_NAME.search(column.name) and column.str.contains(r"\.0*[1-9]").any():
         return True
     named = is_named_as_id(column) and not is_phase(column.name, names)
     if not (is_named_as_id(column) or column.name == names[0]):

@@ -20,6 +20,7 @@ TOTAL = (
 )
 STATISTIC = re.compile(r"(?i)(average|avg|mean|median|min|minimum|max|maximum|count|std ?dev|all( projects)?)\W*")
 NOTE = re.compile(r"(?i)(notes?|sources?) ?(:|$)|(exported|generated|printed)(:| (by|on|at|from)\b)")
+KEY = re.compile("[A-Z][A-Z0-9_]*-[0-9]+")
 NOTE_MARKS = tuple("#*`(©")
 
 
@@ -77,6 +78,10 @@ def _without_overhang(table: Table) -> Table:
 
 
 def _is_note(row: Row, label: str, above: list[Row]) -> bool:
+    if any(KEY.fullmatch(cell or "") for cell in row.cells[1:]) and any(
+        KEY.fullmatch(cell or "") for cell in above[-1].cells
+    ):
+        return False  # a ticket, whose summary comes first and may say anything
     figures = value_columns(above)
     if NOTE.match(label) and figures and len(row.values & figures) < 2:
         return True

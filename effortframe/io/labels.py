@@ -12,7 +12,9 @@ ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|key|(?<!of.)code|no|nr|number|ref|wbs|version(?:/?s)?(?:_[0-9]+)?|release)\W*$|^(?:project|task|issue|#)$)"
     r"|[a-z](?:ID|Id|Key|Number)$"
 )
-FREE_NAME = re.compile(r"(?i)^(?:labels|tags|components?(?:/s)?|sprint|comment|environment)(?:_[0-9]+)?$|^custom field")
+FREE_NAME = re.compile(
+    r"(?i)^(?:labels|tags|components?(?:/s)?|sprint|comment|environment|summary|description)(?:_[0-9]+)?$|^custom field"
+)
 """Fields of a tracker in which people type what they like, so that a word among numbers is no mistake."""
 SET_NAME = re.compile(r"(?i)^(?:labels|tags|component/?s|sprint|stichwörter|[eé]tiquet(?:te|a)s)(?:_[0-9]+)?$")
 PHASE = re.compile(r"(?i)analysis|plan(ning)?|spec|requirements|design|build|code|compile|review|test(ing)?|release")

@@ -162,6 +162,8 @@ def job_from(history: Source, options: Modelling, new: Source | None = None, *, 
     past = past.filter(~sources.is_void(past))
     if not isinstance(options, Estimating):
         return Job(options, past, past.clear(), renames, repository).narrowed()
+    if options.others and fresh is None and not any(find(past.columns, name) for name in ("effort", "finish_date")):
+        past = past.with_columns(effort=pl.lit(None, pl.Float64))  # a firm with no past project has only new ones
     resolve(past.columns, "effort")
     if fresh is None:
         # What running work has used so far is a lower bound to learn from.

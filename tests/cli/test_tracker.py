@@ -97,3 +97,14 @@ def test_a_forecast_is_the_same_from_an_export_a_repository_and_a_saved_model(ti
 def test_the_baselines_stay_within_reason_on_tickets(tickets):
     assert main(["backtest", "jira.csv", "--model", "regression", "--baselines", "analogy", "-o", "scores.json"]) == 0
     assert max(row["mae"] for row in json.loads(Path("scores.json").read_text())["scores"]) < tickets["effort"].max()
+
+
+def test_a_firm_with_no_past_project_borrows_for_its_new_ones(tmp_path):
+    others, new = ef.read(Path(__file__).parents[2] / "examples" / "history.csv"), pl.DataFrame({"size": [300]})
+    others.select("size", "effort", source=pl.lit("sister")).write_csv(tmp_path / "others.csv")
+    new.write_csv(tmp_path / "new.csv")
+    arguments = [str(tmp_path / name) for name in ("new.csv", "others.csv", "bid.csv")]
+    assert main(["estimate", arguments[0], "--others", arguments[1], "-o", arguments[2]]) == 0
+    bid = pl.read_csv(arguments[2]).row(0, named=True)
+    assert bid["own_weight"] == 0
+    assert bid["low"] < 300 * (others["effort"] / others["size"]).median() < bid["high"]

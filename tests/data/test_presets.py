@@ -258,8 +258,8 @@ Pay,A-4,104,Story,Building,,,101,A-1,In Progress,20/Jan/24 9:00 AM
     "export",
     [
         """Résumé,Clé de ticket,État,Résolution,Création,Résolue,Temps consacré,Estimation d'origine
-Un,A-1,Terminé,Terminé,14/févr./24 9:00 AM,16/août/24 4:30 PM,5400,7200
-Deux,A-2,Terminé,Doublon,14/févr./24 9:00 AM,16/août/24 4:30 PM,600,
+Un,A-1,Terminé(e),,14/févr./24 9:00 AM,16/août/24 4:30 PM,5400,7200
+Deux,A-2,Terminé(e),Doublon,14/févr./24 9:00 AM,16/août/24 4:30 PM,600,
 Trois,A-3,À faire,,14/févr./24 9:00 AM,,,
 """,
         """Resumen,Clave de incidencia,Estado,Resolución,Creada,Resuelta,Tiempo Trabajado,Estimación original
@@ -280,3 +280,18 @@ def test_jira_in_other_languages(tmp_path, export):
         2,
         datetime(2024, 8, 16, 16, 30),
     )
+
+
+def test_a_tickets_own_words_may_be_anything(tmp_path):
+    (tmp_path / "export.csv").write_text("""\
+Summary,Issue key,Status,Description,Labels,Components,Time Spent
+Fix,A-1,Done,404,1.10,web;api,3600
+Slow,A-2,Done,500,1.1,web,7200
+Exported by mistake,A-3,Open,See the log,,,
+""")
+    tickets = ef.prepare(ef.read(tmp_path / "export.csv"), preset="jira")
+    assert tickets.select("description", "labels", "components").rows() == [
+        ("404", ["1.10"], ["web", "api"]),
+        ("500", ["1.1"], ["web"]),
+        ("See the log", [], []),
+    ]
