@@ -4,3 +4,4 @@ CREATE VIEW total_history AS SELECT 1;
 CREATE VIEW total_accuracy AS SELECT 1;
 CREATE VIEW forecast_history AS SELECT 1;
 CREATE VIEW forecast_accuracy AS SELECT 1;
+CREATE VIEW backlog_order AS SELECT 1;

@@ -103,6 +103,7 @@ def in_full_use(tmp_path_factory):
         rated = {"data_quality": ["D", "A"], "language": "C", "finish_date": day}
         repo.load(pl.DataFrame({"project_id": [1, 3], "effort": [100.0, 200], **rated}))
         repo.load(EVERY_TYPE.with_columns(project_id=1))
+        repo.load(pl.DataFrame({"project_id": [9], "size": [50]}))
         repo.sql("CREATE TABLE mine AS SELECT now()::TIMESTAMPTZ_NS AS moment")
         names = repo.sql("SELECT table_name FROM information_schema.tables").to_series()
         return path, {query: repo.sql(as_text(query)).rows() for query in [*("FROM " + names), METRICS, STRICT]}
