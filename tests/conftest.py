@@ -6,6 +6,9 @@ from hypothesis import settings
 
 import effortframe as ef
 
+# The tests run side by side, and idle BLAS threads would spin in each other's way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

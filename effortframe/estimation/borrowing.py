@@ -62,6 +62,8 @@ def learn(model: Model, history: Projects, others: Others | None, fills: Fills |
 
 
 class Borrowed(Learnt):
+    borrows = True
+
     def __init__(self, model: Model, history: Projects, fills: Fills | None, others: Others) -> None:
         self._others = others
         super().__init__(model, history, fills)

@@ -170,7 +170,8 @@ class Fitted:
             left_out=history.origin.height - len(history),
             unfinished=int(history.outcome.at_least.sum()),
             copies=len(history) - len(self.learnt.history),
-            without_size=int(np.isnan(self.learnt.history.size).sum()) * self.learnt.has_sizes,
+            without_size=self.learnt.second_fit_only,
+            size_from=None if (column := self.learnt.stand_in) is None else history.names[column],
             incomplete_dropped=pipeline.incomplete,
             gaps=int(pipeline.observed.gaps.sum()),
             blank_is_a_level=[pipeline.observed.names[column] for column in pipeline.encoder.blanks],
@@ -185,7 +186,7 @@ class Fitted:
     @property
     def _projects(self) -> int:
         """The user's own that the model learnt from."""
-        return int((self.learnt.main.history.rows < self._history.origin.height).sum())
+        return int((self.learnt.main.history.rows < self._history.origin.height).sum()) + self.learnt.second_fit_only
 
     @property
     def copied_rows(self) -> Ints:

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from effortframe.core.arrays import Bools, Floats, Ints, blocks
 
 STEP = 0.1
-LOGITS: Floats = np.arange(-70, 71) * STEP  # where errors are tabulated
+LOGITS: Floats = np.arange(-70, 71, dtype=np.float64) * STEP  # where errors are tabulated
 LEVELS = 1 / (1 + np.exp(-LOGITS))
 NORMAL = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 RAREST = 5e-4  # means and draws stop at this tail, past which the history has nothing to say

@@ -224,3 +224,26 @@ def test_three_equal_efforts_do_not_make_a_certainty():
     fresh, over = history.effort.estimate(pl.DataFrame({"spent": [0, 20]})).iter_rows(named=True)
     assert fresh["low"] < 6.5 < fresh["estimate"] < 10 < fresh["high"]
     assert over["remaining"] > 0
+
+
+def test_the_teams_estimate_stands_in_for_a_size_where_it_is_filled():
+    history = projects(0, 200).with_columns(size=pl.when(ID % 2 == 0).then("size"), noise=1 + ID % 7)
+    new, renamed = pl.DataFrame({"size": [150.0, None], "noise": 3}), {"size": "guess"}
+    fitted = history.rename(renamed).effort.fit(["guess", "noise"])
+    assert (fitted.summary()["size_from"], fitted.summary()["projects"]) == ("guess", 200)
+    figures = fitted.estimate(new.rename(renamed)).select("estimate", "low", "high")
+    assert_frame_equal(figures, history.effort.estimate(new, ["size", "noise"]).select(figures.columns))
+    assert fitted.explain(new.rename(renamed).head(1))["factor"].product() == pytest.approx(figures["estimate"][0])
+
+
+def test_a_few_sizes_do_not_silence_a_long_history():
+    rng, kind = np.random.default_rng(0), np.arange(300) % 3
+    history = pl.DataFrame(
+        {
+            "size": [1.0, 2, 3, 5, 2, 3] + [None] * 294,
+            "kind": kind.astype(str),
+            "effort": 5.0**kind * rng.lognormal(0, 0.3, 300),
+        }
+    )
+    found = history.effort.estimate(pl.DataFrame({"size": 3.0, "kind": ["0", "2"]}), ["size", "kind"])
+    np.testing.assert_allclose(found["estimate"], [1, 25], rtol=0.15)
