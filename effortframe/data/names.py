@@ -1,5 +1,6 @@
 """Column names and category spellings: both match without regard to case or padding, and names to separators too."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
@@ -142,6 +143,14 @@ def has_own(frame: pl.DataFrame, added: Mapping[str, pl.DataType]) -> bool:
     """Whether the verb that adds these columns has run on the frame."""
     schema = frame.schema
     return all(schema.get(name) == dtype for name, dtype in added.items())
+
+
+def without_own(frame: pl.DataFrame, added: Mapping[str, pl.DataType], optional: str) -> pl.DataFrame:
+    """Less an earlier run's figures: those that the verb always adds, and any among them that match `optional`."""
+    if not has_own(frame, added):
+        return frame
+    first, *_, last = map(frame.get_column_index, added)
+    return frame.drop(*added, *(name for name in frame.columns[first:last] if re.fullmatch(optional, name)))
 
 
 def refuse_overwrite(frame: pl.DataFrame, names: Iterable[str], verb: str) -> None:

@@ -1,7 +1,6 @@
 """A model fitted to a history, and the tables that it gives for new projects."""
 
 import os
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +10,7 @@ import polars as pl
 
 from effortframe.core.arrays import Floats, Ints
 from effortframe.data.encoding import encode_like
-from effortframe.data.names import ESTIMATED, Columns, Frame, as_list, chosen, eager, has_own, refuse_overwrite
+from effortframe.data.names import ESTIMATED, Columns, Frame, as_list, chosen, eager, refuse_overwrite, without_own
 from effortframe.data.projects import Projects
 from effortframe.errors import DataError, Option, counted
 from effortframe.estimation.analogues import LISTED, analogues_of, names_of
@@ -91,11 +90,7 @@ class Fitted:
             columns["own_weight"] = own_weights(batches)
         if self._points is not None:
             columns["nearest_points"] = nearest(self._points, columns["estimate"])
-        if has_own(frame, ESTIMATED):
-            # Figures from an earlier run would contradict the new ones.
-            names = frame.columns
-            between = names[names.index("estimate") : names.index("notes")]
-            frame = frame.drop(*ESTIMATED, *(name for name in between if re.fullmatch(_OPTIONAL, name)))
+        frame = without_own(frame, ESTIMATED, _OPTIONAL)
         refuse_overwrite(frame, [*columns, "notes"], "estimate")
         order, asked = projects.source_order, {"this range": (1 + level) / 2, **wanted}
         noted = pl.concat(notes(batch, thin_history(batch, asked)) for batch in batches)[batch_order(batches)[order]]

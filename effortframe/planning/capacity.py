@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from effortframe.core.arrays import Floats, Ints
+from effortframe.data.marks import dropped_outliers
 from effortframe.data.validation import checked, days, unfinished
 from effortframe.errors import DataError, Option, counted, warn
 from effortframe.planning.calendar import Calendar, as_date, day_number
@@ -28,6 +29,8 @@ class Given:
 def learnt_pace(history: pl.DataFrame, start: int, calendar: Calendar) -> tuple[Pace, str | None]:
     """The pace up to `start`, or up to today for a plan that starts later; and a note on a lull, if there is one."""
     finish, effort = _finished(history)
+    # Deleted outliers took the team's time too, though nothing says when.
+    weight = 1 if (dropped := dropped_outliers(history)) is None else 1 + len(dropped[0]) / len(finish)
     now = min(start, max(day_number("start", date.today()), int(finish.max()) + 1))
     if later := int((finish > now).sum()):
         warn(f"The pace leaves out {counted(later, 'item')} that finished after ", Option("start"), ".")
@@ -41,6 +44,10 @@ def learnt_pace(history: pl.DataFrame, start: int, calendar: Calendar) -> tuple[
             *_GIVE_IT,
             column="finish_date",
         )
+    # A stray date long before the rest, such as 1970, would pass for years of idleness.
+    earliest = np.sort(finish)[:FEWEST_FINISHED]
+    begun = finish >= earliest[1:][np.diff(earliest) > 365].max(initial=finish.min(initial=now))
+    finish, effort = finish[begun], effort[begun]
     # What finished on the first day was worked on before it, for nobody knows how long.
     first = int(finish.min(initial=now)) + 1
     span, counts = int(calendar.between(first, now)), finish >= first
@@ -55,7 +62,7 @@ def learnt_pace(history: pl.DataFrame, start: int, calendar: Calendar) -> tuple[
         )
     lull, usual = now - finish.max(), np.diff(np.unique(finish[finish > now - 365])).max(initial=7)
     note = f"Nothing has finished for {lull} days, which slows the pace. Is the history up to date?"
-    return Pace(day, effort[counts], span), note if lull > max(usual, 7) else None
+    return Pace(day, effort[counts], span, weight), note if lull > max(usual, 7) else None
 
 
 def _finished(history: pl.DataFrame) -> tuple[Ints, Floats]:

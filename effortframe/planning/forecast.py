@@ -8,7 +8,7 @@ import polars as pl
 
 from effortframe.core.arrays import Bools, Floats, Ints, row_quantiles
 from effortframe.data.encoding import row_texts
-from effortframe.data.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite
+from effortframe.data.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite, without_own
 from effortframe.errors import DataError, Option
 from effortframe.estimation.rollup import Work, joined
 from effortframe.estimation.totals import Futures
@@ -21,6 +21,11 @@ from effortframe.registry import check_between
 
 STEP = 0.1  # the backlog is simulated wherever it has grown by this share, and interpolated in between
 _ENDS = ("", "_low", "_high")
+_ADDED = {
+    **{f"cumulative{end}": pl.Float64() for end in _ENDS},
+    **{f"done{end}": pl.Date() for end in _ENDS},
+    "notes": pl.String(),
+}
 
 
 def forecast(
@@ -89,6 +94,7 @@ def forecast(
         **dict.fromkeys(filter(None, [lull, work.thin_history({"this range": (1 + level) / 2})]), to_do),
     }
     columns["notes"] = joined(work.notes()[order].set(pl.Series(~to_do), None), _texts(said))
+    frame = without_own(frame, _ADDED, "p_done|p_within_budget")
     frame = frame.drop("notes") if has_own(frame, ESTIMATED) else frame
     refuse_overwrite(frame, columns, "forecast")
     return frame.hstack([column.alias(name) for name, column in columns.items()])

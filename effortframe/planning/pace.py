@@ -23,8 +23,11 @@ SHARE, SHARE_SD, LEAST_SHARE = 0.5, 0.3, 0.1  # the prior for the part of an ite
 
 
 class Pace:
-    def __init__(self, day: Ints, effort: Floats, days: int) -> None:
-        """Each finished item's working day, from 0 to before `days`, and its effort, or NaN if none was logged."""
+    def __init__(self, day: Ints, effort: Floats, days: int, weight: float = 1) -> None:
+        """Each finished item's working day, from 0 to before `days`, and its effort, or NaN if none was logged.
+
+        Each stands for `weight` items.
+        """
         order = np.lexsort([effort, day])
         kept = order[day[order] >= days - LONGEST]
         first = max(days - LONGEST, 0)
@@ -35,7 +38,7 @@ class Pace:
         self.mean_effort = float(np.average(effort[logged], weights=0.5 ** (-day[logged] / MEMORY)))
         relative = np.where(logged, effort / self.mean_effort, 1)
         self.share = effort_share(day, relative)
-        self._daily = summed(day, 1 - self.share + self.share * relative, self.days)
+        self._daily = weight * summed(day, 1 - self.share + self.share * relative, self.days)
         self._pace = _recent(self._daily)
 
     def days_for(self, items: Floats, effort: Floats, luck: Floats) -> Floats:

@@ -8,7 +8,7 @@ import polars as pl
 
 from effortframe.core.arrays import Floats, ranks
 from effortframe.data.encoding import encode_like, positive_column
-from effortframe.data.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite
+from effortframe.data.names import ESTIMATED, Columns, Frame, eager, has_own, refuse_overwrite, without_own
 from effortframe.data.projects import Projects
 from effortframe.data.validation import checked, days
 from effortframe.errors import DataError, Option
@@ -27,6 +27,8 @@ from effortframe.registry import check_between, check_choice
 DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12}
 CORRELATION, CORRELATION_WEIGHT = 0.4, 5  # the prior for the two errors, and how many projects it counts for
 COMPARABLE, FEWEST_COMPARABLE = 0.5, 5  # past projects with this share of the effort or more; or else the largest few
+_FIGURES = ("estimate", "low", "high", "duration", "duration_low", "duration_high", "staff")
+_ADDED = {**dict.fromkeys(_FIGURES, pl.Float64()), "notes": pl.String()}
 
 
 def schedule(
@@ -83,6 +85,7 @@ def schedule(
     if deadline is not None and budget is not None:
         correlation = error_correlation(of_effort.main, of_time.main)
         columns["p_both"] = both(columns["p_done"], columns["p_within_budget"], correlation)
+    frame = without_own(frame, _ADDED, "p_done|p_within_budget|p_both")
     frame = frame.drop(*ESTIMATED) if has_own(frame, ESTIMATED) else frame
     frame = frame.drop("duration", strict=False) if column == "duration" else frame  # as a held-out row has
     refuse_overwrite(frame, [*columns, "notes"], "schedule")

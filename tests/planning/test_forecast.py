@@ -183,3 +183,19 @@ def test_plans_go_into_the_ledger():
 def test_copied_rows_do_not_quicken_the_pace():
     with pytest.warns(ef.DataWarning, match="repeated"):
         assert_frame_equal(forecast(pl.concat([HISTORY] * 3)), forecast())
+
+
+def test_dropped_outliers_still_count_towards_the_pace():
+    kept = HISTORY.effort.drop_outliers(method="lts")
+    assert kept.height < 0.85 * HISTORY.height
+    assert working_days(forecast(kept)) == pytest.approx(working_days(forecast()), rel=0.08)
+
+
+def test_a_stray_early_date_is_not_years_of_idleness():
+    stray = pl.concat([HISTORY.head(1).with_columns(finish_date=date(1970, 1, 1), effort=5.0), HISTORY])
+    for column in DATES:
+        assert working_days(forecast(stray), column) == pytest.approx(working_days(forecast(), column), abs=1)
+
+
+def test_a_second_forecast_replaces_the_first():
+    assert_frame_equal(forecast(backlog=forecast(budget=50, allowance=1)), forecast())

@@ -110,3 +110,9 @@ def test_a_deadline_that_has_passed_is_missed_though_no_hours_are_booked():
     result = HISTORY.effort.schedule(waiting, start=date(2024, 12, 31), deadline=date(2024, 9, 1))
     assert result["p_done"].to_list() == [0, 0]
     assert (result["duration_low"] >= 365).all()
+
+
+def test_a_second_schedule_replaces_the_first():
+    assert_frame_equal(
+        DATED.effort.schedule(DATED.effort.schedule(NEW, deadline=90, budget=900)), DATED.effort.schedule(NEW)
+    )
