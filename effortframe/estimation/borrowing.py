@@ -67,6 +67,11 @@ class Borrowed(Learnt):
     def __init__(self, model: Model, history: Projects, fills: Fills | None, others: Others) -> None:
         self._others = others
         super().__init__(model, history, fills)
+        if others.has_sizes and not self.has_sizes:
+            warn(
+                "Too few of your own projects have a size to compare with the others', so no size is used.",
+                column="size",
+            )
         predictor = self.main.predictor
         borrowed = predictor.borrowed if isinstance(predictor, Stacked) else predictor
         if isinstance(borrowed, Multilevel) and borrowed.mismatch:

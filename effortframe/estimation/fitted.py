@@ -23,7 +23,7 @@ from effortframe.estimation.learnt import Batch, batch_order, distribution_of
 from effortframe.estimation.notes import notes, thin_history
 from effortframe.estimation.others import without_ids
 from effortframe.estimation.points import nearest, scale_of
-from effortframe.estimation.rollup import Work, finished_work, rolled_up
+from effortframe.estimation.rollup import Work, rolled_up, states
 from effortframe.models.base import Model
 from effortframe.registry import check_between, check_count
 
@@ -84,7 +84,7 @@ class Fitted:
         )
         if has_progress(frame, projects):
             spent = zip(REMAINING, ("estimate", "low", "high"), strict=True)
-            over = finished_work(frame)[0][projects.rows]
+            over = states(frame)["closed"].to_numpy()[projects.rows]
             columns |= {name: np.where(over, 0, columns[total] - projects.outcome.floor) for name, total in spent}
         if self.borrows:
             columns["own_weight"] = own_weights(batches)

@@ -24,7 +24,7 @@ class Work:
 
     def __init__(self, frame: pl.DataFrame, projects: Projects, batches: Callable[[Projects], list[Batch]]) -> None:
         self.projects = projects
-        finished, unsaid, actual = finished_work(frame)
+        finished, unsaid, actual = _finished(frame)
         self.finished, self._unsaid, self.actual = finished[projects.rows], unsaid[projects.rows], actual[projects.rows]
         self.estimated = np.flatnonzero(np.isnan(self.actual))
         self._batches = batches(projects.take(np.isnan(self.actual))) if len(self.estimated) else []
@@ -114,26 +114,31 @@ def _group_notes(projects: Projects, noted: pl.Series, labels: Ints) -> pl.Serie
     return texts
 
 
-def finished_work(frame: pl.DataFrame) -> tuple[Bools, Bools, Floats]:
-    """The rows that are finished; those with an empty `finished` among open ones; and the efforts that are final.
+def states(frame: pl.DataFrame) -> pl.DataFrame:
+    """The roles of new projects, with `finished`, and `closed` for those of which nothing remains.
 
     A finish date with an empty `finished` and no effort is how a preset marks a duplicate or a ticket that was dropped.
     """
-    typed, unknown = checked(frame, "new_projects"), np.full(frame.height, np.nan)
-    effort = find(frame.columns, "effort")
-    if "finished" not in typed and effort and unfinished(typed).any():
-        # The dates say which rows are running, so they also say which are over.
-        typed = typed.with_columns(finished=pl.col("finish_date").is_not_null() & frame[effort].is_not_null())
-    if "finished" not in typed:
-        return np.zeros(frame.height, bool), np.zeros(frame.height, bool), unknown
-    finished = typed["finished"].fill_null(False)
+    typed, effort = checked(frame, "new_projects"), find(frame.columns, "effort")
+    no = pl.repeat(False, frame.height, eager=True)
+    booked = frame[effort].is_not_null() if effort else no
+    ended = typed["finish_date"].is_not_null() if "finish_date" in typed else no
+    # Dates that say which rows are running also say which are over.
+    finished = typed["finished"] if "finished" in typed else ended & booked & unfinished(typed).any()
+    closed = finished.fill_null(ended & ~booked)
+    return pl.DataFrame({**typed.to_dict(), "finished": finished, "closed": closed})
+
+
+def _finished(frame: pl.DataFrame) -> tuple[Bools, Bools, Floats]:
+    """The rows that are closed; those with an empty `finished` among open ones; and the efforts that are final."""
+    typed, unknown = states(frame), np.full(frame.height, np.nan)
+    finished, closed = typed["finished"].fill_null(False), typed["closed"].to_numpy()
     actual = typed.get_column("spent", default=pl.Series(unknown)).fill_nan(None)
-    dropped = typed["finished"].is_null() & ("finish_date" in typed and typed["finish_date"].is_not_null())
-    if effort:
+    if finished.any() and (effort := find(frame.columns, "effort")):
         recorded = finished & pl.Series(~was_imputed(frame, ["effort"])[:, 0])
         ids = typed.select(pl.selectors.by_name("project_id", require_all=False))
         own = pl.DataFrame([*ids, *frame.select(effort=pl.when(recorded).then(frame[effort]))])
-        actual, dropped = checked(own, "estimates")["effort"].fill_null(actual), dropped & frame[effort].is_null()
+        actual = checked(own, "estimates")["effort"].fill_null(actual)
     unsaid = typed["finished"].is_null() & (not typed["finished"].all())
-    final = np.where(finished & (actual > 0).fill_null(False), actual, np.where(dropped, 0, np.nan))
-    return (finished | dropped).to_numpy(), unsaid.to_numpy(), final
+    final = np.where(finished, np.where((actual > 0).fill_null(False), actual, np.nan), np.where(closed, 0, np.nan))
+    return closed, unsaid.to_numpy(), final

@@ -175,3 +175,8 @@ def test_the_manuals_bid(public):
         *hours, weight = found[name]["estimate", "low", "high", "p80", "own_weight"].row(0)
         assert " | ".join([*(f"{round(amount, -2):,.0f}" for amount in hours), f"{weight:.2f}"]) in page
     assert f"`width_share` of {found['fitted'].explain(found['tender'])['width_share'][1]:.2f}" in page
+
+
+def test_sizes_that_only_the_others_have_are_not_ignored_in_silence():
+    with pytest.warns(ef.DataWarning, match="no size is used"):
+        OWN.head(5).drop("size").effort.estimate(NEW, others=OTHERS)

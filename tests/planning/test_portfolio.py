@@ -130,3 +130,4 @@ def test_nothing_remains_of_a_finished_project():
     remaining = FITTED.estimate(MIXED).select("remaining", "remaining_low", "remaining_high").to_numpy()
     assert (remaining[:2] == 0).all()
     assert (remaining[2:] > 0).all()
+    assert FITTED.estimate(MIXED.head(1).with_columns(effort=0))["remaining"].item() == 0
