@@ -64,7 +64,9 @@ class Learnt:
         self.model, self._fills = model, fills
         self.history = history.take(np.sort(np.unique(history.outcome.group, return_index=True)[1]))
         self.has_sizes = self._reads_sizes()
-        open_to_one = model.centred and np.isnan(history.size).all() and not self.borrows
+        open_to_one = (
+            model.centred and np.isnan(history.size).all() and not self.borrows and history.outcome.name != "size"
+        )
         self.stand_in = stand_in_for_size(self.history) if open_to_one else None
         self._past, self._by_size = (
             with_stand_in(self.history, self.stand_in),
