@@ -89,7 +89,7 @@ def _noted(batch: Batch, varied: list[str], level: float) -> pl.DataFrame:
     """An estimate's notes speak only of numbers far out. A scenario is held to the history's very range."""
     past, new, outside = batch.pipeline.history, batch.encoded, np.zeros(len(batch.rows), bool)
     said: list[pl.Series | pl.Expr] = [notes(batch, thin_history(batch, {"this range": (1 + level) / 2}))]
-    if find(varied, "size"):
+    if find(varied, "size") or any(find(varied, name) for name in new.select(new.is_size).names):
         outside |= (new.size < past.size.min()) | (new.size > past.size.max())
     for column, feature in enumerate(new.features):
         if not find(varied, feature.name) or feature.is_size:

@@ -48,3 +48,9 @@ def test_a_scenarios_size_replaces_a_guess():
 def test_scenarios_that_mean_nothing_are_refused(vary, message):
     with pytest.raises(ef.DataError, match=message):
         FITTED.what_if(NEW, vary=vary)
+
+
+def test_a_number_that_stands_in_for_the_size_can_be_outside_the_history():
+    history = ef.datasets.sample(80, gaps=0).select("effort", points="size")
+    result = history.effort.what_if(history.head(1), ["points"], vary={"points": [history["points"].median(), 1e6]})
+    assert result["outside"].to_list() == [False, True]
