@@ -128,7 +128,7 @@ def backtest(
 
     inputs = guarded(output, history, options.others)
     work = job_from(history, options)
-    tables = against_baselines(work, work.history, options)
+    tables = against_baselines(work, work.history, options, options.quantiles)
     if output is None:
         del tables["backtest"]
     deliver(tables, output, inputs)

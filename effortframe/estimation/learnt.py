@@ -136,7 +136,7 @@ class Learnt:
 
     def _with_sizes(self, new: Projects, lacking: Bools) -> tuple[Projects, Floats]:
         """The projects with inferred sizes, and the variance that this adds."""
-        inferred, size = self._of_size.distribution(new.take(lacking).unstarted()), new.size.copy()
+        inferred, size = self._of_size.distribution(new.take(lacking).without_size().unstarted()), new.size.copy()
         size[lacking], (low, high) = inferred.point, inferred.interval(0.8)
         return new.with_size(size), np.nan_to_num(np.log(high / low) / 2.563) ** 2
 

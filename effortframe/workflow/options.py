@@ -206,6 +206,8 @@ class Backtesting(Testing):
     """Scores the totals of a period such as 1mo, or of each value of a column."""
     outcome: Annotated[str | None, _BACKTEST] = None
     """Scores durations in place of efforts: the word duration, or a column of them."""
+    quantiles: Annotated[tuple[float, ...], _LIST, _BACKTEST, Parameter(converter=_numbers)] = ()
+    """0.9 adds p90 to the backtest's rows, which should be at least the effort 90% of the time."""
 
 
 @dataclass(frozen=True, kw_only=True)
