@@ -39,6 +39,9 @@ def encode(
     roles = checked(frame, "projects", require)
     if "effort" in require:
         warn_of_unfinished(roles)
+    running = unfinished(roles)
+    if find(frame.columns, "spent") and running.any():
+        roles = roles.with_columns(_spent(frame, "spent", running))
     numeric_roles = {find(frame.columns, role): role for role in ("effort", "size")}
     ordered = sorted(names, key=lambda name: (numeric_roles.get(name) != "size", fold(name), name))
     given = [roles[numeric_roles[name]] if name in numeric_roles else values_of(frame, name) for name in ordered]
@@ -49,7 +52,7 @@ def encode(
         )
         for name, series in zip(ordered, given, strict=True)
     ]
-    return _projects(frame, roles, unfinished(roles), features, given, carry)
+    return _projects(frame, roles, running, features, given, carry)
 
 
 def encode_history(
@@ -93,8 +96,8 @@ def encode_like(
         if guessed and find(frame.columns, "size") is None:
             frame = frame.with_columns(roles["size"])
         running = unfinished(roles, others_finished=not np.isnan(history.finish).all())
-        if running.any() and (effort := find(frame.columns, "effort")):
-            so_far = checked(frame.select(pl.when(running).then(frame[effort]).alias("spent")), schema)["spent"]
+        if running.any() and find(frame.columns, "effort"):
+            so_far = _spent(frame, "effort", running)
             spent = roles.get_column("spent", default=so_far).fill_null(so_far)
             roles = roles.with_columns(spent=spent)
     else:
@@ -102,6 +105,12 @@ def encode_like(
     names = [resolve(frame.columns, "size" if known.is_size else known.name) for known in history.features]
     given = [roles["size"] if own else values_of(frame, name) for name, own in zip(names, history.is_size, strict=True)]
     return _projects(frame, roles, running, history.features, given, carry, history)
+
+
+def _spent(frame: pl.DataFrame, role: str, running: pl.Series) -> pl.Series:
+    """A column's cells in the running rows, checked as effort so far."""
+    cells = frame[resolve(frame.columns, role)]
+    return checked(frame.select(pl.when(running).then(cells).alias("spent")), "new_projects")["spent"]
 
 
 def refuse_empty_columns(projects: Projects) -> None:

@@ -55,5 +55,5 @@ def history_for(frame: pl.DataFrame, features: Columns, models: Sequence[Model],
 def used_columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """The named columns that the frame has, with those that a fit reads unasked."""
     marks = (*IMPUTED, DROPPED, *["is_outlier"] * bool(find(frame.columns, DROPPED)))
-    used = {find(frame.columns, name) for name in (*ROLES, "finished", "story_points", *marks, *names)}
+    used = {find(frame.columns, name) for name in (*ROLES, "finished", "spent", "story_points", *marks, *names)}
     return pl.DataFrame([frame.get_column(name) for name in frame.columns if name in used])

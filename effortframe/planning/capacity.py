@@ -82,7 +82,14 @@ def _finished(history: pl.DataFrame) -> tuple[Ints, Floats]:
     dated = done & typed["finish_date"].is_not_null()
     if not dated.any():
         raise DataError("No finished item in the history has a finish date. Add them, or ", *_GIVE_IT)
-    if undated := int((done & ~dated & typed["effort"].is_not_null()).sum()):
-        warn(f"The pace leaves out {counted(undated, 'finished item')} with no finish date.", column="finish_date")
-    typed = typed.filter(dated)
-    return np.floor(days(typed["finish_date"]).to_numpy()).astype(np.intp), typed["effort"].to_numpy()
+    counts = dated | (done & typed["effort"].is_not_null())
+    typed = typed.filter(counts)
+    finish = days(typed["finish_date"]).to_numpy()
+    if "start_date" in typed:
+        # An item with no finish date took the team's time too, most likely in the usual span after its start.
+        begun = days(typed["start_date"]).to_numpy()
+        if len(spans := (finish - begun)[~np.isnan(finish - begun)]):
+            finish = np.where(np.isnan(finish), np.minimum(begun + np.median(spans), np.nanmax(finish)), finish)
+    if (undated := np.isnan(finish)).any():
+        warn(f"The pace leaves out {counted(int(undated.sum()), 'finished item')} with no date.", column="finish_date")
+    return np.floor(finish[~undated]).astype(np.intp), typed["effort"].to_numpy()[~undated]

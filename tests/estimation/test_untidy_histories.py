@@ -58,6 +58,18 @@ def test_running_work_may_have_no_hours_yet():
     assert history.effort.fit().summary()["unfinished"] == 30
 
 
+def test_a_history_may_keep_its_effort_so_far_in_spent(tmp_path):
+    history = with_running_third().with_columns(
+        finished=ID < 80, effort=pl.when(ID < 80).then("effort").otherwise(9000)
+    )
+    apart = history.with_columns(spent="effort", effort=pl.when("finished").then("effort"))
+    apart.effort.fit().save(tmp_path / "model")
+    bounded, blind = history.effort.estimate(ONE), apart.drop("spent").effort.estimate(ONE)
+    assert bounded["high"].item() > 1.1 * blind["high"].item()
+    assert apart.effort.estimate(ONE).equals(bounded)
+    assert ef.load(tmp_path / "model").estimate(ONE).equals(bounded)
+
+
 def test_effort_so_far_is_a_floor_and_a_plain_effort_is_not():
     fitted = with_running_third().effort.fit()
     spent = fitted.estimate(ONE.with_columns(spent=4000), budget=3000).row(0, named=True)

@@ -36,6 +36,14 @@ def working_days(plan, column="done"):
     return np.busday_count(MONDAY, plan[column][-1]) + 1
 
 
+def test_a_finished_item_with_no_finish_date_counts_from_its_start():
+    whole = HISTORY.with_columns(start_date=pl.col("finish_date") - timedelta(7), finished=True)
+    half = whole.with_columns(finish_date=pl.when(pl.int_range(pl.len()).reverse() % 2 == 0).then("finish_date"))
+    assert working_days(forecast(half)) == working_days(forecast(whole))
+    with pytest.warns(ef.DataWarning, match=f"leaves out {half['finish_date'].null_count()} finished items"):
+        forecast(half.drop("start_date"))
+
+
 def test_a_given_capacity_by_hand():
     exact = pl.DataFrame({"size": range(1, 401), "effort": [n * (1 + n % 3 / 1e4) for n in range(1, 401)]})
     backlog, model = pl.DataFrame({"size": [7, 14, 15, 8]}), ef.Productivity(known=["size"])
