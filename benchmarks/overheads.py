@@ -38,18 +38,20 @@ def _loading(ours: bool, n: int, seed: int) -> Callable[[], Any]:
 
 def _backtesting(on_dask: bool, n: int, seed: int) -> Callable[[], Any]:
     """Starting the two workers, and their imports, are not timed."""
+    import dask
     import joblib
     from distributed import Client, LocalCluster
 
     frame = ef.datasets.sample(n, seed)
     if on_dask:
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
         Client(LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"))
 
     def call(frame: Any = frame) -> Any:
         with joblib.parallel_config(backend="dask" if on_dask else "sequential"):
             return frame.effort.backtest(FEATURES, folds=10, repeats=4)["estimate"].to_list()
 
-    call(frame.head(50))
+    call(frame.head(500))
     return call
 
 

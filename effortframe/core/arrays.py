@@ -46,6 +46,17 @@ def runs(labels: Ints) -> tuple[Ints, Ints]:
     return order, np.concatenate([[0], np.flatnonzero(np.diff(labels[order])) + 1, [len(labels)]])
 
 
+def stable_order(values: Floats) -> Ints:
+    """A stable `argsort`, from two of NumPy's unstable sorts, which are several times as quick. No value is NaN.
+
+    >>> stable_order(np.array([2.0, 1, 2, 1])).tolist()
+    [1, 3, 0, 2]
+    """
+    order = np.argsort(values)
+    rises = np.diff(values[order], prepend=-np.inf) > 0
+    return order if rises.all() else np.sort(np.cumsum(rises) * len(order) + order) % len(order)
+
+
 def summed(labels: Ints, values: Floats, count: int = 0) -> Floats:
     """The sum of the values with each label, from 0 to the last, or to at least `count`."""
     return np.asarray(np.bincount(labels, values, count), dtype=float)

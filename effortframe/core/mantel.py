@@ -6,7 +6,7 @@ own row of them, so all n deletions cost one pass.
 
 import numpy as np
 
-from effortframe.core.arrays import Floats, Ints, blocks, members, runs
+from effortframe.core.arrays import Floats, Ints, blocks, members, runs, stable_order
 from effortframe.core.pairs import either_side, over_pairs
 
 
@@ -57,7 +57,7 @@ def _row_sums(points: Floats, effort: Floats, cells: Ints) -> Floats:
 
     In order of effort, y needs no absolute value, and only the sums of x and x * y need to visit the pairs.
     """
-    by_effort = np.argsort(effort, kind="stable")
+    by_effort = stable_order(effort)
     by_cell, edges = runs(cells[by_effort])
     order, sizes = by_effort[by_cell], np.diff(edges)
     first, n = np.repeat(edges[:-1], sizes), np.repeat(sizes, sizes)

@@ -89,7 +89,6 @@ def encode_like(
 
     New projects have no outcome but a floor: `spent`, or the effort of a row that is unfinished.
     """
-    running = pl.repeat(False, frame.height, eager=True)
     if schema == "new_projects":
         guessed = any(find(frame.columns, name) for name in SIZE_RANGE)
         roles = checked(frame, schema, [name for name in require if name != "size" or not guessed])

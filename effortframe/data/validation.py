@@ -82,7 +82,7 @@ def unfinished(typed: pl.DataFrame, others_finished: bool = False) -> pl.Series:
     >>> unfinished(pl.DataFrame({"start_date": [1, 2, None], "finish_date": [5, None, None]})).to_list()
     [False, True, False]
     """
-    by_dates = pl.repeat(False, typed.height, eager=True)
+    by_dates = pl.Series(np.zeros(typed.height, bool))
     if all(name in typed for name in _DATES) and (others_finished or typed["finish_date"].count()):
         by_dates = typed["start_date"].is_not_null() & typed["finish_date"].is_null()
     return (~typed["finished"]).fill_null(by_dates) if "finished" in typed else by_dates

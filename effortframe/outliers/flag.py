@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from effortframe.core.arrays import Bools, Floats, Ints, blocks, spaced
+from effortframe.core.arrays import Bools, Floats, Ints, blocks, spaced, stable_order
 from effortframe.core.design import Standardised
 from effortframe.core.threads import product
 from effortframe.data.encoding import encode_history
@@ -69,7 +69,7 @@ def _stand_ins(frame: pl.DataFrame, projects: Projects, flagged: Bools) -> pl.Se
         logged = projects.take(rows := np.sort(np.r_[kept, gone])).logged()
         kept, gone = np.searchsorted(rows, kept), np.searchsorted(rows, gone)
         fitted = _trend(logged, kept[spaced(len(kept), SAMPLE)])
-        kept = kept[np.argsort(np.rint((fitted[kept] - fitted[kept[0]]) * 1e7), kind="stable")]
+        kept = kept[stable_order(np.rint((fitted[kept] - fitted[kept[0]]) * 1e7))]
         host = kept[np.searchsorted(fitted[kept], fitted[gone] - 1e-6).clip(0, len(kept) - 1)]
         residual, moved, shift = logged.effort - fitted, np.arange(frame.height), np.zeros(frame.height)
         moved[logged.rows[gone]], shift[logged.rows[gone]] = logged.rows[host], residual[gone] - residual[host]

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from effortframe.core.arrays import Bools, Floats, spaced
+from effortframe.core.arrays import Bools, Floats, spaced, stable_order
 from effortframe.uncertainty.distribution import LOGITS, Distribution, tabulated
 from effortframe.uncertainty.habit import Habit
 from effortframe.uncertainty.past_errors import Errors
@@ -53,7 +53,7 @@ class Calibration:
             level = scaled - (
                 _trend(key, scaled, weights * final) * (key - centre).clip(-2, 2) if len(nearness) > 1 else 0
             )
-            order = np.argsort(level, kind="stable")
+            order = stable_order(level)
             shapes.append(self._shape(level[order], final[order], weights[order]))
         self._shapes = np.array(shapes)
 
