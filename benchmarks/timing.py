@@ -57,7 +57,7 @@ def _work(pipe: Connection, scratch: str, setup: Callable[..., Callable[[], Any]
     pipe.send("ready")
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of setting up
     before, times, megabytes, began = peak(STATUS.read_text()), [], 0.0, time.perf_counter()
-    while not times or (time.perf_counter() - began < (2 if len(times) < 3 else 0.5) and len(times) < 30):
+    while not times or (time.perf_counter() - began < 2 and len(times) < 100):
         started = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - started)

@@ -76,7 +76,7 @@ class Likeness:
         """T, F and t with the first `count` fixed rows. Where there are no fields, all agree."""
         text = self._words(new.words, count)
         if new.meaning.shape[1]:
-            text += new.meaning @ self.past.meaning[:count].T
+            text += _inner(new.meaning, self.past.meaning[:count])
         fields = self._fields(new.fields, count) if new.fields.shape[1] else np.ones((1, 1), np.float32)
         return text, np.broadcast_to(fields, text.shape), np.abs(new.time[:, None] - self.past.time[:count])
 
@@ -89,9 +89,16 @@ class _Product:
         self.dense, self.sparse = past[:, self.common].toarray(), Sparse(past[:, self.rare].T)
 
     def __call__(self, new: Sparse, count: int | None) -> Singles:
-        product: Singles = new[:, self.common].toarray() @ self.dense[:count].T
+        product = _inner(new[:, self.common].toarray(), self.dense[:count])
         product += (new[:, self.rare] @ self.sparse).toarray()[:, :count]
         return product
+
+
+def _inner(left: Singles, right: Singles) -> Singles:
+    """`left @ right.T` by SciPy's BLAS. NumPy has its own, whose threads would spin in the way of the Cholesky's."""
+    if not left.size or not right.size:
+        return np.zeros((len(left), len(right)), np.float32)
+    return np.asarray(linalg.blas.sgemm(1, right.T, left.T, trans_a=True).T)
 
 
 def best_strength(rows: Rows, y: Floats) -> Strength:
