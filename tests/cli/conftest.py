@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 import pytest
 
+import effortframe as ef
 from effortframe.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -43,3 +44,13 @@ def run(capsys, monkeypatch):
         return Outcome(main([*line.split(), *more]), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def history():
+    return ef.read("history.csv")
+
+
+@pytest.fixture
+def new():
+    return ef.read("new.csv")

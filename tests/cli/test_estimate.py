@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import polars as pl
-import pytest
 
 import effortframe as ef
 
@@ -11,16 +10,6 @@ OWN_NAMES = {"project_id": "Project ID", "effort": "Hours", "size": "UFP", "star
 
 def same(table, expected, columns=FIGURES):
     return table.select(columns).rows() == expected.select(columns).rows()
-
-
-@pytest.fixture
-def history():
-    return ef.read("history.csv")
-
-
-@pytest.fixture
-def new():
-    return ef.read("new.csv")
 
 
 def test_the_defaults_give_polars_numbers_to_the_last_digit(run, history, new):

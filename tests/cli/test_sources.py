@@ -15,16 +15,6 @@ FIGURES = ["project_id", "estimate", "low", "high", "expected"]
 
 
 @pytest.fixture
-def history():
-    return ef.read("history.csv")
-
-
-@pytest.fixture
-def new():
-    return ef.read("new.csv")
-
-
-@pytest.fixture
 def parts(history):
     history.head(100).write_csv("part-1.csv")
     Path("part-2.csv.gz").write_bytes(gzip.compress(history[100:200].write_csv().encode()))
